@@ -1,0 +1,3 @@
+\echo Use "CREATE EXTENSION pg_capstan" to load this file. \quit
+
+

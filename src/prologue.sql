@@ -1,0 +1,2 @@
+\echo Use "CREATE EXTENSION pg_capstan" to load this file. \quit
+
