@@ -1,0 +1,126 @@
+"""Builds, runs and tests pg_capstan on throwaway PostgreSQL servers, installing the packages that this takes."""
+
+import argparse
+import io
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import psycopg
+
+from .installation import Installation
+from .packages import SUPPORTED_VERSIONS, require_packages, system_version
+from .processes import ROOT, DevError, run, treat_termination_as_interrupt
+from .server import Server
+from .testing import SUITES, run_tests
+
+
+def _versions(options: argparse.Namespace) -> list[int]:
+    return [system_version() if name == "system" else int(name) for name in options.pg or ["system"]]
+
+
+def _build(options: argparse.Namespace) -> Installation:
+    return Installation.build(_versions(options)[-1], sanitize=options.sanitize)
+
+
+def demo(options: argparse.Namespace) -> int:
+    """watch real workers drain a queue and run workflows"""
+    with Server(installation=_build(options)) as server:
+        environment = server.create_database("capstan").environment()
+        return run([sys.executable, "-m", "demo", *options.arguments], environment, ROOT / "examples/demo")
+
+
+def psql(options: argparse.Namespace) -> int:
+    """open psql on a throwaway server that has the extension"""
+    with Server(installation=_build(options)) as server:
+        environment = server.create_database("capstan").environment()
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C cancels psql's query; it does not end the session.
+        return run([server.program("psql"), *options.arguments], environment, Path.cwd())
+
+
+def execute(options: argparse.Namespace) -> int:
+    """run a command with the PG* variables set to such a server"""
+    if not options.arguments:
+        raise DevError("exec needs a command to run")
+    with Server(installation=_build(options)) as server:
+        environment = server.create_database("capstan").environment()
+        return run(options.arguments, environment | {"CAPSTAN_SERVER_LOG": str(server.log_file)}, Path.cwd())
+
+
+def test(options: argparse.Namespace) -> int:
+    """run every test suite, or the one named, with any further arguments for its runner"""
+    suites = options.arguments[:1] or SUITES
+    if suites[0] not in SUITES:
+        raise DevError(f"there is no suite {suites[0]}; choose from {', '.join(SUITES)}")
+    return run_tests(suites, _versions(options), options.sanitize, options.arguments[1:])
+
+
+def soak(options: argparse.Namespace) -> int:
+    """run the crash tests at full length"""
+    os.environ["CAPSTAN_SOAK"] = "1"
+    arguments = ["test_crashes.py", "--timeout=3600", "--capture=no", *options.arguments]
+    return run_tests(["integration"], _versions(options), options.sanitize, arguments)
+
+
+def bench(options: argparse.Namespace) -> int:
+    """run the benchmarks"""
+    require_packages("python3-psutil", "postgresql-{pg}-pgq3")
+    return run([sys.executable, "-m", "bench", *options.arguments], _build(options).environment())
+
+
+COMMANDS: dict[str, Callable[[argparse.Namespace], int]] = {
+    "demo": demo,
+    "psql": psql,
+    "exec": execute,
+    "test": test,
+    "soak": soak,
+    "bench": bench,
+}
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev",
+        usage="./dev COMMAND [--pg N] [--sanitize] [ARGUMENT...]",
+        description=__doc__,
+        epilog="commands:\n"
+        + "".join(f"  {name:<11}{command.__doc__}\n" for name, command in COMMANDS.items())
+        + f"\nsuites: {', '.join(SUITES)}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+        add_help=False,
+    )
+    parser.add_argument(
+        "--pg",
+        action="append",
+        choices=["system", *map(str, SUPPORTED_VERSIONS)],
+        help="the PostgreSQL version, from conda-forge unless it is the distribution's; test takes several",
+    )
+    parser.add_argument("--sanitize", action="store_true", help="build with the address and undefined sanitizers")
+    if not words or words[0] not in COMMANDS:
+        parser.print_help()
+        sys.exit(0 if words[:1] in ([], ["-h"], ["--help"], ["help"]) else f"\ndev: there is no command {words[0]}")
+    options, arguments = parser.parse_known_args(words[1:])
+    return argparse.Namespace(command=words[0], arguments=arguments, **vars(options))
+
+
+def main() -> int:
+    options = _parse(sys.argv[1:])
+    treat_termination_as_interrupt()
+    os.umask(0o022)  # The server's user must be able to read the installation.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # Keeps our lines in order with those of child processes.
+    try:
+        return COMMANDS[options.command](options)
+    except (DevError, OSError, subprocess.SubprocessError, psycopg.Error) as error:
+        print(f"dev: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,36 @@
+"""Runs the Makefile in a directory of its own under build/, so that several builds coexist and stay incremental."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .processes import BUILD, CORES, ROOT, DevError, run
+
+SANITIZE = "-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
+SOURCES = ("Makefile", "pg_capstan.control", "src/**/*.cpp", "src/**/*.h", "src/**/*.hpp", "src/**/*.sql")
+UPGRADE_SCRIPTS = "pg_capstan--*--*.sql"
+
+
+def _link_sources(directory: Path) -> None:
+    stale = [link for link in directory.rglob("*") if link.is_symlink() and not link.exists()]
+    for link in stale:
+        link.unlink()
+    if stale:
+        (directory / "pg_capstan.so").unlink(missing_ok=True)  # make does not notice that an object has left the list.
+    for pattern in (*SOURCES, UPGRADE_SCRIPTS):
+        for source in ROOT.glob(pattern):
+            link = directory / source.relative_to(ROOT)
+            if not link.is_symlink():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(source)
+
+
+def build_directory(version: int, sanitize: bool) -> Path:
+    return BUILD / f"pg{version}{'-sanitize' if sanitize else ''}"
+
+
+def make(directory: Path, arguments: Sequence[str]) -> None:
+    _link_sources(directory)
+    # conda-forge's PGXS names the compiler that built the server, which is not installed with it.
+    command = ["make", "--silent", f"--jobs={CORES}", f"--max-load={CORES + 1}", "CC=gcc", "CXX=g++", *arguments]
+    if run(command, cwd=directory) != 0:
+        raise DevError("the build failed")

@@ -1,0 +1,63 @@
+"""Installs what a command needs from Debian's archive, npm and conda-forge."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from .processes import ROOT, DevError, output_of, run
+
+SUPPORTED_VERSIONS = (15, 16, 17, 18)
+DEBIAN_SERVERS = Path("/usr/lib/postgresql")
+
+
+def require_packages(*names: str) -> None:
+    """Installs the missing ones of these Debian packages. `{pg}` stands for the distribution's PostgreSQL version."""
+    if run([ROOT / "tools/apt-install", *(name.format(pg=system_version()) for name in names)]) != 0:
+        raise DevError("the packages could not be installed")
+
+
+def require_node_modules(directory: Path) -> None:
+    """Brings a directory's node_modules up to date with its package-lock.json."""
+    require_programs(node="nodejs", npm="npm")
+    installed = directory / "node_modules/.package-lock.json"
+    if not installed.exists() or installed.stat().st_mtime < (directory / "package-lock.json").stat().st_mtime:
+        print(f"Installing npm packages in {directory}", file=sys.stderr)
+        output_of(["npm", "ci", "--no-audit", "--no-fund"], cwd=directory)
+
+
+def require_programs(**package_of_program: str) -> None:
+    """Installs Debian's package for each program that is not on the PATH in some other way."""
+    if missing := [package for program, package in package_of_program.items() if not shutil.which(program)]:
+        require_packages(*missing)
+
+
+def system_version() -> int:
+    """The newest supported server that apt has installed, or else the one that the distribution offers."""
+    installed = [version for version in SUPPORTED_VERSIONS if (DEBIAN_SERVERS / f"{version}/bin/postgres").exists()]
+    if installed:
+        return installed[-1]
+    run([ROOT / "tools/apt-install", "postgresql-client-common"])  # Also fetches the package lists on a new machine.
+    offered = re.search(
+        r"Depends: postgresql-(\d+)", output_of(["env", "LC_ALL=C", "apt-cache", "depends", "postgresql"])
+    )
+    if not offered or int(offered[1]) not in SUPPORTED_VERSIONS:
+        raise DevError("this distribution offers none of PostgreSQL 15 to 18; use Debian 12, Ubuntu 24.04 or newer")
+    return int(offered[1])
+
+
+def require_postgresql(version: int) -> Path:
+    """Returns the pg_config of this version, which comes from conda-forge unless it is the distribution's own."""
+    require_packages("g++", "make", "procps", "libboost-dev", "postgresql-{pg}", "postgresql-server-dev-{pg}")
+    if version == system_version():
+        return DEBIAN_SERVERS / f"{version}/bin/pg_config"
+    # Not under build/: the server's user may be unable to enter root's checkout.
+    cache = Path("/var/cache") if os.geteuid() == 0 else Path.home() / ".cache"
+    prefix = cache / f"pg_capstan/postgresql-{version}"
+    if not (prefix / "bin/pg_config").exists():
+        if not shutil.which("micromamba"):
+            raise DevError(f"PostgreSQL {version} comes from conda-forge, which needs micromamba on the PATH")
+        print(f"Installing PostgreSQL {version} from conda-forge in {prefix}", file=sys.stderr)
+        output_of(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"postgresql={version}"])
+    return prefix / "bin/pg_config"
