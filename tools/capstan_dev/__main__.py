@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 
 from .installation import Installation
+from .lint import format_sources
 from .packages import SUPPORTED_VERSIONS, require_packages, system_version
 from .processes import ROOT, DevError, run, treat_termination_as_interrupt
 from .server import Server
@@ -71,6 +72,12 @@ def bench(options: argparse.Namespace) -> int:
     return run([sys.executable, "-m", "bench", *options.arguments], _build(options).environment())
 
 
+def reformat(options: argparse.Namespace) -> int:
+    """format the C++ and Python sources, or those in the paths given"""
+    format_sources(options.arguments)
+    return 0
+
+
 COMMANDS: dict[str, Callable[[argparse.Namespace], int]] = {
     "demo": demo,
     "psql": psql,
@@ -78,6 +85,7 @@ COMMANDS: dict[str, Callable[[argparse.Namespace], int]] = {
     "test": test,
     "soak": soak,
     "bench": bench,
+    "format": reformat,
 }
 
 

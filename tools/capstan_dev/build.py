@@ -28,10 +28,12 @@ def build_directory(version: int, sanitize: bool) -> Path:
     return BUILD / f"pg{version}{'-sanitize' if sanitize else ''}"
 
 
+def run_make(directory: Path, arguments: Sequence[str]) -> None:
+    if run(["make", "--silent", f"--jobs={CORES}", f"--max-load={CORES + 1}", *arguments], cwd=directory) != 0:
+        raise DevError("the build failed")
+
+
 def make(directory: Path, arguments: Sequence[str]) -> None:
     _link_sources(directory)
     # conda-forge's PGXS names the compiler that built the server, which is not installed with it.
-    command = ["make", "--silent", f"--jobs={CORES}", f"--max-load={CORES + 1}", "CC=gcc", "CXX=g++", *arguments]
-    command.append("VERSION=0.1.0")  # PGXS sets a VERSION of its own.
-    if run(command, cwd=directory) != 0:
-        raise DevError("the build failed")
+    run_make(directory, ["CC=gcc", "CXX=g++", "VERSION=0.1.0", *arguments])
