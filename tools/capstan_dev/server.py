@@ -90,7 +90,7 @@ class Server:
 
     def configure(self, settings: Mapping[str, Setting] | None = None, **more_settings: Setting) -> None:
         """Changes settings in the configuration file, which a running server is told to reload."""
-        self.settings |= {**(settings or {}), **{name.replace("__", "."): it for name, it in more_settings.items()}}
+        self.settings |= {name.replace("__", "."): it for name, it in {**(settings or {}), **more_settings}.items()}
         with (self.data / "throwaway.conf").open("w") as configuration:
             for name, value in (self.settings | {"port": self.port}).items():
                 quoted = str(value).replace("\\", "\\\\").replace("'", "''")
@@ -165,7 +165,8 @@ class Server:
     def standby(self, name: str = "standby", **settings: Setting) -> "Server":
         """A running streaming standby of this server. Its name is the one for synchronous_standby_names."""
         inherited = self.settings | {"cluster_name": name, "synchronous_standby_names": ""}
-        self._standbys.append(Server(inherited, installation=self.installation, standby_of=self, **settings))
+        self._standbys.append(Server(inherited, installation=self.installation, standby_of=self))
+        self._standbys[-1].configure(settings)
         return self._standbys[-1].start()
 
     def promote(self) -> None:

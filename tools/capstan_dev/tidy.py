@@ -18,7 +18,7 @@ def _fingerprint(command: str, linter_version: str) -> str:
     words = shlex.split(command)
     del words[words.index("-o") : words.index("-o") + 2]
     inputs = shlex.split(output_of([*words, "-MM"]).replace("\\\n", " "))[1:]
-    contents = b"".join(Path(file).read_bytes() for file in (*inputs, ROOT / ".clang-tidy"))
+    contents = b"".join(Path(file).read_bytes() for file in [*inputs, f"{ROOT}/.clang-tidy"])
     return hashlib.sha256((command + linter_version).encode() + contents).hexdigest()
 
 
