@@ -25,9 +25,7 @@ NOT_THE_STEPS_FAULT = ("08", "40", "53", "55P03", "57", "QC001", "QC002", "QC006
 class Context:
     """Intervals are written as PostgreSQL writes them, such as "3 days"."""
 
-    def __init__(
-        self, conn: Connection, claim: Row, queue: str, stopping: threading.Event
-    ) -> None:
+    def __init__(self, conn: Connection, claim: Row, queue: str, stopping: threading.Event) -> None:
         self.id: str = claim["workflow_id"]
         self._conn = conn
         self._lease = claim["lease"]
@@ -35,6 +33,7 @@ class Context:
         self._stopping = stopping
         self._history = {step["step_id"]: step for step in claim["steps"]}
         self._step_id = -1
+        self._interruption: Interruption | None = None
 
     def step(self, name: str, body: Callable[[], T]) -> T:
         """Runs `body` at least once, and records its JSON result or its error."""
@@ -109,6 +108,8 @@ class Context:
 
     def _perform(self, name: str, work: Callable[[], Row]) -> Row:
         """The recorded step at the next position, or else the result of `work`."""
+        if self._interruption:  # The workflow's `finally` blocks must start no step.
+            raise self._interruption
         self._step_id += 1
         try:
             recorded: Row | None = self._history.get(self._step_id)
@@ -119,8 +120,12 @@ class Context:
             if (was := recorded["step_name"]) != name:
                 raise RetryLater(f'step {self._step_id} is "{name}", but was "{was}"')
             return recorded
+        except Interruption as interruption:
+            self._interruption = interruption
+            raise
         except Exception as error:
-            raise Interruption from error
+            self._interruption = Interruption()
+            raise self._interruption from error
 
     def _built_in(self, name: str, call: str, *values: object) -> Row:
         return self._perform(name, lambda: self._call(call, *values))

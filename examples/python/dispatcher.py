@@ -42,9 +42,7 @@ class Dispatcher:
         self._leases: set[uuid.UUID] = set()
         self._drained = threading.Event()
 
-    def serve(
-        self, claim: str, execute: Callable[[Connection, Row], None], *extra: object
-    ) -> None:
+    def serve(self, claim: str, execute: Callable[[Connection, Row], None], *extra: object) -> None:
         """Works until `stopping` is set and the work in hand is done.
 
         `claim` takes the queue, the worker's name, the lease's duration, then `extra`.
@@ -61,10 +59,7 @@ class Dispatcher:
 
         with ThreadPoolExecutor(self._concurrency + 1) as threads:
             threads.submit(self._repeat, self._renew, self._drained)
-            slots = [
-                threads.submit(self._repeat, claim_one, self.stopping)
-                for _ in range(self._concurrency)
-            ]
+            slots = [threads.submit(self._repeat, claim_one, self.stopping) for _ in range(self._concurrency)]
             try:
                 for slot in slots:
                     slot.result()
@@ -79,15 +74,11 @@ class Dispatcher:
             conn.execute(renew, [leases, self._lease_duration])
         self._drained.wait(self._lease_seconds / 3)
 
-    def _repeat(
-        self, action: Callable[[Connection], None], until: threading.Event
-    ) -> None:
+    def _repeat(self, action: Callable[[Connection], None], until: threading.Event) -> None:
         """Reconnects after any failure. A lease left behind lapses by itself."""
         while not until.is_set():
             try:
-                with psycopg.connect(
-                    self._dsn, autocommit=True, row_factory=dict_row
-                ) as conn:
+                with psycopg.connect(self._dsn, autocommit=True, row_factory=dict_row) as conn:
                     while not until.is_set():
                         action(conn)
             except Exception:

@@ -36,9 +36,7 @@ def place_order(conn: Connection, payment_timeout: str) -> str:
 def report(conn: Connection, order_id: str, story: str) -> tuple[str, int]:
     """Waits for the order to settle. Returns its status and the cents kept."""
     print(f"{order_id}: {story}", flush=True)
-    (outcome,) = conn.execute(
-        "SELECT * FROM capstan.workflow_result(%s, wait => '30 s')", [order_id]
-    )
+    (outcome,) = conn.execute("SELECT * FROM capstan.workflow_result(%s, wait => '30 s')", [order_id])
     (facts,) = conn.execute(
         """SELECT (SELECT string_agg(step_name, ', ' ORDER BY step_id)
                    FROM capstan.workflow_steps WHERE workflow_id = %(id)s) AS steps,
