@@ -1,5 +1,6 @@
 """The test suites that need a server. Each takes the user's arguments and returns its tally."""
 
+import os
 import re
 import subprocess
 import sys
@@ -13,8 +14,7 @@ from .server import Server
 from .tally import Tally, read_junit
 
 INTEGRATION_PACKAGES = (
-    *("python3-pytest", "python3-pytest-timeout", "python3-pytest-xdist", "python3-psutil", "python3-yaml"),
-    *("pgbouncer", "prometheus", "postgresql-{pg}-plproxy"),
+    *("python3-psutil", "python3-yaml", "tzdata", "pgbouncer", "prometheus", "postgresql-{pg}-plproxy"),
     *("default-jdk-headless", "libpostgresql-jdbc-java", "golang-go", "golang-github-lib-pq-dev"),
 )
 
@@ -86,13 +86,14 @@ def pgtap(installation: Installation, arguments: Sequence[str]) -> Tally:
     return Tally(total - sum(failures), sum(max(count, 1) for count in failures)).given_status(status)
 
 
-def pytest(installation: Installation, directory: str, arguments: Sequence[str]) -> Tally:
+def _pytest(environment: Mapping[str, str], directory: str, arguments: Sequence[str]) -> Tally:
     """Without arguments, runs the whole directory, one file at a time on each core."""
+    require_packages("python3-pytest", "python3-pytest-timeout", "python3-pytest-xdist")
     report = scratch_directory("pytest", for_server=False) / "report.xml"
     command = [sys.executable, "-m", "pytest", f"--junitxml={report}", "-o", f"testpaths={directory}"]
     arguments = [f"{directory}/{it}" if re.match(r"test_\w+\.py", it) else it for it in arguments]
     parallel = [f"--numprocesses={min(CORES, 8)}", "--dist=loadfile"]
-    status = run([*command, *(arguments or parallel)], installation.environment())
+    status = run([*command, *(arguments or parallel)], environment)
     return read_junit(report).given_status(status)
 
 
@@ -100,4 +101,9 @@ def integration(installation: Installation, arguments: Sequence[str]) -> Tally:
     require_packages(*INTEGRATION_PACKAGES)
     for lock in ROOT.glob("examples/*/package-lock.json"):
         require_node_modules(lock.parent)
-    return pytest(installation, "test/integration", arguments)
+    return _pytest(installation.environment(), "test/integration", arguments)
+
+
+def packaging(arguments: Sequence[str]) -> Tally:
+    require_packages("git", "pgxnclient", "build-essential", "debhelper", "postgresql-server-dev-all")
+    return _pytest(os.environ, "test/packaging", arguments)

@@ -4,13 +4,18 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from . import cmake, lint, server_suites
+from . import cmake, fuzz, lint, server_suites
 from .installation import Installation
 from .packages import require_packages
 from .processes import DevError
 from .tally import Tally
 
-ONCE: dict[str, Callable[[Sequence[str]], Tally]] = {"lint": lint.lint, "unit": cmake.unit}
+ONCE: dict[str, Callable[[Sequence[str]], Tally]] = {
+    "lint": lint.lint,
+    "unit": cmake.unit,
+    "fuzz": fuzz.fuzz,
+    "packaging": server_suites.packaging,
+}
 PER_VERSION: dict[str, Callable[[Installation, Sequence[str]], Tally]] = {
     "regress": server_suites.regress,
     "pgtap": server_suites.pgtap,
