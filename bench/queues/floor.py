@@ -1,0 +1,18 @@
+"""The least that storing a payload can cost: an INSERT into a table with no index."""
+
+from .interface import Sink
+
+
+class Floor(Sink):
+    name = "floor"
+
+    def install(self) -> None:
+        self.db.connect().execute("CREATE TABLE floor (payload jsonb)")
+
+    def enqueue_script(self) -> str:
+        if self.load.batch == 1:
+            return "INSERT INTO floor VALUES (:payload);"
+        return "INSERT INTO floor SELECT unnest(:payload::jsonb[]);"
+
+    def count(self) -> int:
+        return int(self.db.value("SELECT count(*) FROM floor"))

@@ -1,0 +1,56 @@
+"""Every row by name, in the order in which they run and are reported."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ..harness import Bench
+from ..results import Result
+from . import backlog, churn, memory, monitoring, node, throughput, waiting, wal, workflows
+
+BOTH = ("on", "off")
+
+
+@dataclass(frozen=True)
+class Row:
+    # The table of docs/performance.md that shows it. Also a name for all of that table's rows.
+    table: str
+    measure: Callable[[Bench], Iterator[Result]]
+    # With synchronous_commit off, waiting for the disk hides no difference.
+    commits: tuple[str, ...] = ("off",)
+    by_default: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.measure.__name__.replace("_", "-")
+
+
+ROWS = [
+    Row("throughput", throughput.enqueue, BOTH),
+    Row("throughput", throughput.enqueue_batch, BOTH),
+    Row("throughput", throughput.claim, BOTH),
+    Row("throughput", throughput.claim_batch, BOTH),
+    Row("variations", throughput.clients),
+    Row("variations", throughput.payloads),
+    Row("variations", throughput.unprepared),
+    Row("peers", throughput.pgq),
+    Row("peers", node.worker),
+    Row("snapshot", churn.churn),
+    Row("snapshot", churn.churn_long, by_default=False),
+    Row("backlog", backlog.ready),
+    Row("backlog", backlog.delayed),
+    Row("backlog", backlog.dead),
+    Row("backlog", backlog.elsewhere),
+    Row("limits", backlog.blocked),
+    Row("limits", backlog.partitions),
+    Row("waiting", waiting.wake_up),
+    Row("waiting", waiting.lateness),
+    Row("waiting", waiting.idle),
+    Row("workflows", node.runner, BOTH),
+    Row("workflows", workflows.step, BOTH),
+    Row("workflows", workflows.scaling),
+    Row("workflows", workflows.sleepers),
+    Row("costs", wal.wal),
+    Row("costs", memory.memory),
+    Row("costs", monitoring.counters),
+    Row("costs", monitoring.metrics),
+]

@@ -1,0 +1,60 @@
+"""Steady churn, with and without a snapshot that keeps vacuum from working."""
+
+from collections.abc import Iterator
+
+from ..harness import Bench
+from ..queues import Baseline, Capstan, LeasingQueue
+from ..queues.interface import SPARE_JOBS
+from ..results import SUBJECT, Result, at_least
+
+FREE = "own rate with no snapshot"
+
+Curves = dict[str, list[list[float]]]
+
+
+def _queue(bench: Bench, name: str) -> LeasingQueue:
+    queue = Baseline(bench.database()) if name == Baseline.name else Capstan(bench.database())
+    if isinstance(queue, Capstan):
+        queue.configure("lease_duration => '5 s', max_attempts => 100")
+    queue.fill(SPARE_JOBS)
+    if name != FREE:
+        queue.db.hold_snapshot()
+    return queue
+
+
+def _curves(bench: Bench, names: list[str], seconds: int, step: int) -> Curves:
+    """The named queues take turns of `step` seconds, each in its own database."""
+    curves: Curves = {name: [] for name in names}
+    with bench.scope():
+        queues = {name: _queue(bench, name) for name in names}
+        for elapsed in range(step, seconds + 1, step):
+            for name, queue in queues.items():
+                rate = queue.churn(step)
+                curves[name].append([elapsed, round(rate), round(queue.megabytes(), 1)])
+                bench.progress(f"{elapsed} of {seconds} s, {name}: {rate:,.0f} jobs/s")
+        for queue in queues.values():
+            queue.check()
+    return curves
+
+
+def _result(curves: Curves, last: int) -> Result:
+    seconds = curves[SUBJECT][-1][0]
+    samples = {name: [rate for elapsed, rate, _ in curve if elapsed > seconds - last] for name, curve in curves.items()}
+    title = f"Churn for {seconds} s behind a held snapshot, last {min(last, seconds)} s"
+    must = [at_least(0.8, FREE), at_least(10, Baseline.name)]
+    return Result(title, "jobs/s", samples, must, [at_least(0.95, FREE)], curves)
+
+
+def churn(bench: Bench) -> Iterator[Result]:
+    """a minute of churn behind a held snapshot, and with none"""
+    names = [SUBJECT, FREE, Baseline.name]
+    yield _result(_curves(bench, names, bench.size(60, 1), bench.size(2, 1)), last=10)
+
+
+def churn_long(bench: Bench) -> Iterator[Result]:
+    """ten minutes of churn for each of the three; takes half an hour"""
+    # No turns here: a pause would give autovacuum time that a real load does not.
+    curves: Curves = {}
+    for name in (SUBJECT, FREE, Baseline.name):
+        curves |= _curves(bench, [name], bench.size(600, 2), bench.size(10, 1))
+    yield _result(curves, last=60)
