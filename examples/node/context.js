@@ -131,6 +131,20 @@ export class Context {
     return (await this.#wait("capstan.await", "workflow_await($1, $2, $3)", [workflowIds])).map(outputOf);
   }
 
+  /**
+   * False in a workflow that passed this point before the patch was in its code. Await it alone.
+   * @param {string} name
+   */
+  async patch(name) {
+    const stepId = this.#run.nextStep;
+    const recorded = this.#run.history.get(stepId);
+    const patched = recorded
+      ? recorded.step_name === "capstan.patch" && recorded.output === name
+      : (await this.#builtIn("capstan.patch", "workflow_patch($1, $2, $3)", [name], stepId)).output;
+    if (patched) this.#run.nextStep++; // Otherwise the position belongs to the old code's next step.
+    return Boolean(patched);
+  }
+
   /** @type {(stepId: number, name: string, error: unknown) => Promise<Partial<Step>>} */
   async #recordError(stepId, name, error) {
     if (error instanceof RetryLater) throw error;

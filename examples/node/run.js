@@ -25,7 +25,6 @@ const never = () => new Promise(() => {});
 
 export class Run {
   nextStep = 0;
-  #history;
   #busy = 0;
   /** @type {(() => void)[]} */
   #pendingWaits = [];
@@ -40,7 +39,7 @@ export class Run {
   constructor(claim, services) {
     this.lease = claim.lease;
     this.services = services;
-    this.#history = new Map(claim.steps.map((step) => [step.step_id, step]));
+    this.history = new Map(claim.steps.map((step) => [step.step_id, step]));
   }
 
   /**
@@ -79,7 +78,7 @@ export class Run {
     if (this.#ending) return never();
     this.#busy++;
     try {
-      const recorded = this.#history.get(stepId);
+      const recorded = this.history.get(stepId);
       if (recorded?.step_name === name) return recorded;
       if (recorded) throw new Error(`step ${stepId} is "${name}", but was "${recorded.step_name}"`);
       if (this.services.dispatcher.stopping) throw new Shutdown();

@@ -106,6 +106,17 @@ class Context:
                 raise Failure({"name": status, "message": f"workflow is {status}"})
         return [outcome.get("output") for outcome in outcomes]
 
+    def patch(self, name: str) -> bool:
+        """False in a workflow that passed this point before the patch was in its code."""
+        if recorded := self._history.get(self._step_id + 1):
+            patched = (recorded["step_name"], recorded.get("output")) == ("capstan.patch", name)
+            self._step_id += 1
+        else:
+            patched = bool(self._built_in("capstan.patch", "workflow_patch(%s, %s, %s)", name)["result"])
+        if not patched:
+            self._step_id -= 1  # The position belongs to the old code's next step.
+        return patched
+
     def _perform(self, name: str, work: Callable[[], Row]) -> Row:
         """The recorded step at the next position, or else the result of `work`."""
         if self._interruption:  # The workflow's `finally` blocks must start no step.

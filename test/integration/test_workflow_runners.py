@@ -189,6 +189,21 @@ def test_a_message_goes_round_a_ring_of_workflows_once(conn, launch, language):
     assert value(conn, "SELECT count(*) FROM capstan.workflow_messages") == 4
 
 
+@both_languages
+def test_a_patch_applies_only_to_workflows_that_have_not_passed_it(conn, launch, language):
+    start(conn, "old", "patched")
+    conn.execute("SELECT capstan.workflow_recv(%s, 0, 'go')", [lease := claim(conn)[0]])
+    conn.execute("SELECT capstan.workflow_suspend(%s)", [lease])
+    start(conn, "new", "patched")
+    launch(language)
+    for workflow_id, is_patched in {"old": False, "new": True}.items():
+        send(conn, workflow_id, 1, "go")
+        waiting = "SELECT FROM capstan.workflows WHERE workflow_id = %s AND waiting_for::text ~ 'stop'"
+        eventually(lambda: conn.execute(waiting, [workflow_id]).rowcount and status(conn, workflow_id) == "suspended")
+        send(conn, workflow_id, 2, "stop")
+        assert outcome(conn, workflow_id) == ("succeeded", [is_patched, 1, 2], None)
+
+
 def test_node_lets_a_parallel_step_finish_before_it_suspends(conn, launch, gate):
     start(conn, "w", "parallel", gate.directory)
     launch("node")

@@ -73,6 +73,12 @@ const workflows = {
     return message;
   },
 
+  patched: async (context) => [
+    (await context.patch("new")) && (await context.step("new", () => true)),
+    await context.recv("go"),
+    await context.recv("stop"),
+  ],
+
   parallel: (context, directory) =>
     Promise.all([context.recv("left"), context.step("gate", () => passGate(directory)), context.recv("right")]),
 

@@ -86,6 +86,10 @@ def relay(context: Context, destination: str) -> object:
     return message
 
 
+def patched(context: Context, _input: None) -> object:
+    return [context.patch("new") and context.step("new", lambda: True), context.recv("go"), context.recv("stop")]
+
+
 dispatcher = Dispatcher("default", concurrency=6, lease_seconds=float(sys.argv[1]))
 signal.signal(signal.SIGTERM, lambda *_: (dispatcher.stopping.set(), print("stopping", flush=True)))
-run_workflows(dispatcher, {it.__name__: it for it in (arithmetic, double, gated, troubled, echo, relay)})
+run_workflows(dispatcher, {it.__name__: it for it in (arithmetic, double, gated, troubled, echo, relay, patched)})
