@@ -68,7 +68,7 @@ def soak(options: argparse.Namespace) -> int:
 
 def bench(options: argparse.Namespace) -> int:
     """run the benchmarks"""
-    require_packages("python3-psutil", "postgresql-{pg}-pgq3")
+    require_packages("postgresql-{pg}-pgq3")
     return run([sys.executable, "-m", "bench", *options.arguments], _build(options).environment())
 
 

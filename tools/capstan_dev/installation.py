@@ -26,6 +26,17 @@ def _link_entries(source: Path, target: Path, pattern: str = "*") -> None:
             link.symlink_to(entry)
 
 
+@cache
+def _sanitizer_preload() -> str:
+    """The libraries that a server built without AddressSanitizer must preload to run an extension built with it."""
+    # Left to start on the first malloc, the runtime deadlocks on a gettext lock that p11-kit holds at that moment.
+    starter = scratch_directory("asan", for_server=False) / "start_asan.so"
+    output_of(["g++", "-shared", "-fsanitize=address", "-Wl,-z,initfirst", "-xc++", "/dev/null", "-o", starter])
+    # The runtime must come first, and must find __cxa_throw when it starts.
+    runtimes = [output_of(["g++", f"-print-file-name={name}"]).strip() for name in ("libasan.so", "libstdc++.so")]
+    return " ".join([*runtimes, str(starter)])
+
+
 @dataclass(frozen=True)
 class Installation:
     bindir: Path
@@ -66,7 +77,7 @@ class Installation:
         bindir = Installation.without_extension(version).bindir
         print(f"Building pg_capstan for PostgreSQL {version}", file=sys.stderr)
         directory = build_directory(version, sanitize)
-        flags = ["COPT=-Werror"] * strict + [f"OPTIMIZE={SANITIZE}"] * sanitize
+        flags = ["COPT=-Werror"] * strict + [f"OPTIMIZE={SANITIZE}", f"SHLIB_LINK=-lstdc++ {SANITIZE}"] * sanitize
         # The headers' lasting paths, not the private ones, keep the next build incremental.
         make(directory, [f"PG_CONFIG={require_postgresql(version)}", *flags])
         make(directory, [f"PG_CONFIG={bindir / 'pg_config'}", "install"])
@@ -95,11 +106,9 @@ class Installation:
     def server_environment(self) -> dict[str, str]:
         if not self.sanitizer_reports:
             return self.environment()
-        # The server is not built with the sanitizer, whose runtime must come first and must find __cxa_throw.
-        runtimes = [output_of(["g++", f"-print-file-name={name}"]).strip() for name in ("libasan.so", "libstdc++.so")]
         log = f"log_path={self.sanitizer_reports}/report"
         return self.environment() | {
-            "LD_PRELOAD": " ".join(runtimes),
+            "LD_PRELOAD": _sanitizer_preload(),
             "ASAN_OPTIONS": f"detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1:{log}",
             "UBSAN_OPTIONS": f"print_stacktrace=1:abort_on_error=1:{log}",
         }

@@ -60,4 +60,7 @@ def require_postgresql(version: int) -> Path:
             raise DevError(f"PostgreSQL {version} comes from conda-forge, which needs micromamba on the PATH")
         print(f"Installing PostgreSQL {version} from conda-forge in {prefix}", file=sys.stderr)
         output_of(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"postgresql={version}"])
+    # conda-forge configures against an old glibc, so the server's headers include one that has since been removed.
+    if not (removed_header := prefix / "include/xlocale.h").exists():
+        removed_header.write_text("#include <locale.h>\n")
     return prefix / "bin/pg_config"
