@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from .build import SANITIZE, build_directory, make
-from .packages import require_postgresql, system_version
+from .packages import create_conda_prefix, require_postgresql, system_version
 from .processes import DevError, output_of, scratch_directory, unprivileged
 
 SUPERUSER = "postgres"
@@ -53,22 +53,13 @@ class Installation:
 
     @staticmethod
     def without_extension(version: int | None = None) -> "Installation":
-        origin = Installation(require_postgresql(version or system_version()).parent)
+        version = version or system_version()
+        origin = Installation(require_postgresql(version).parent)
         root = scratch_directory("postgresql", for_server=False)
-
-        def private(path: Path) -> Path:
-            return root / path.relative_to("/")
-
-        private(origin.bindir).mkdir(parents=True)
-        for program in origin.bindir.iterdir():
-            if program.name in ("postgres", "initdb", "pg_ctl", "pg_config", "pg_upgrade"):
-                shutil.copy(program, private(origin.bindir))  # These look beside the file that a link points to.
-        share = origin.path("sharedir")
-        for directory in (origin.bindir, share / "extension", share, *map(origin.path, ("pkglibdir", "pkgincludedir"))):
-            _link_entries(directory, private(directory))
-        pgtap = Path(f"/usr/share/postgresql/{system_version()}/extension")  # Pure SQL, so it suits every version.
-        _link_entries(pgtap, private(share / "extension"), "pgtap*")
-        return Installation(private(origin.bindir))
+        private = _mirror(origin, root) if version == system_version() else _clone(origin, root)
+        if not all(private.path(name).is_relative_to(root) for name in ("sharedir", "pkglibdir")):
+            raise DevError(f"the PostgreSQL in {origin.bindir} cannot be relocated")
+        return private
 
     @staticmethod
     def build(version: int | None = None, *, sanitize: bool = False, strict: bool = False) -> "Installation":
@@ -120,3 +111,25 @@ class Installation:
         options = ["--no-sync", "--auth=trust", f"--username={SUPERUSER}", "--encoding=UTF8", "--locale=C.UTF-8"]
         output_of([self.program("initdb"), *options, data], cwd=data.parent, env=self.environment(), **unprivileged())
         return data
+
+
+def _mirror(origin: Installation, root: Path) -> Installation:
+    def private(path: Path) -> Path:
+        return root / path.relative_to("/")
+
+    private(origin.bindir).mkdir(parents=True)
+    for name in ("postgres", "initdb", "pg_ctl", "pg_config", "pg_upgrade"):
+        shutil.copy(origin.program(name), private(origin.bindir))  # These look beside the file that a link points to.
+    share = origin.path("sharedir")
+    for directory in (origin.bindir, share / "extension", share, *map(origin.path, ("pkglibdir", "pkgincludedir"))):
+        _link_entries(directory, private(directory))
+    return Installation(private(origin.bindir))
+
+
+def _clone(origin: Installation, root: Path) -> Installation:
+    """conda-forge's programs have their prefix patched in, which defeats PostgreSQL's own relocation."""
+    prefix = root / "conda"
+    create_conda_prefix(prefix, "--offline", "--clone", origin.bindir.parent)
+    pgtap = Path(f"/usr/share/postgresql/{system_version()}/extension")  # Pure SQL, so it suits every version.
+    _link_entries(pgtap, prefix / "share/extension", "pgtap*")
+    return Installation(prefix / "bin")

@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from .processes import ROOT, DevError, output_of, run
+from .processes import BUILD, ROOT, DevError, output_of, run
 
 SUPPORTED_VERSIONS = (15, 16, 17, 18)
 DEBIAN_SERVERS = Path("/usr/lib/postgresql")
@@ -47,19 +47,22 @@ def system_version() -> int:
     return int(offered[1])
 
 
+def create_conda_prefix(prefix: Path, *arguments: str | Path) -> None:
+    unlisted = dict(os.environ) | {"MAMBA_REGISTER_ENVS": "false"}
+    output_of(["micromamba", "create", "--yes", "--prefix", prefix, *arguments], env=unlisted)
+
+
 def require_postgresql(version: int) -> Path:
     """Returns the pg_config of this version, which comes from conda-forge unless it is the distribution's own."""
     require_packages("g++", "make", "procps", "libboost-dev", "postgresql-{pg}", "postgresql-server-dev-{pg}")
     if version == system_version():
         return DEBIAN_SERVERS / f"{version}/bin/pg_config"
-    # Not under build/: the server's user may be unable to enter root's checkout.
-    cache = Path("/var/cache") if os.geteuid() == 0 else Path.home() / ".cache"
-    prefix = cache / f"pg_capstan/postgresql-{version}"
+    prefix = BUILD / f"postgresql-{version}"
     if not (prefix / "bin/pg_config").exists():
         if not shutil.which("micromamba"):
             raise DevError(f"PostgreSQL {version} comes from conda-forge, which needs micromamba on the PATH")
         print(f"Installing PostgreSQL {version} from conda-forge in {prefix}", file=sys.stderr)
-        output_of(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"postgresql={version}"])
+        create_conda_prefix(prefix, "--channel=conda-forge", "--override-channels", f"postgresql={version}")
     # conda-forge configures against an old glibc, so the server's headers include one that has since been removed.
     if not (removed_header := prefix / "include/xlocale.h").exists():
         removed_header.write_text("#include <locale.h>\n")
