@@ -1,9 +1,10 @@
 EXTENSION = pg_capstan
-VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
 MODULE_big = $(EXTENSION)
 OBJS := $(patsubst %.cpp,%.o,$(sort $(wildcard src/*.cpp src/*/*.cpp)))
-DATA_built = $(EXTENSION)--$(VERSION).sql
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+DATA := $(wildcard $(EXTENSION)--*--*.sql)
 
 # The install script lists each feature after those it depends on, and its tables and views first.
 FEATURES = access queue workflow schedule maintenance monitor
@@ -14,7 +15,7 @@ INSTALL_SQL := src/prologue.sql $(foreach feature,$(FEATURES),$(call feature_sql
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION)
 
-PG_CPPFLAGS = -Isrc -DCAPSTAN_VERSION='"$(VERSION)"'
+PG_CPPFLAGS = -Isrc -DCAPSTAN_VERSION='"$(EXTVERSION)"'
 SHLIB_LINK = -lstdc++
 EXTRA_CLEAN = $(OBJS:.o=.d)
 

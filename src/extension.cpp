@@ -1,8 +1,9 @@
-extern "C" {
-#include <postgres.h>
+// Wires the features together when the library is loaded.
+#include "pg/module.hpp"
+#include "pg/settings.hpp"
 
-#include <fmgr.h>
-#pragma GCC visibility push(default)
-PG_MODULE_MAGIC;
-#pragma GCC visibility pop
-}
+namespace capstan {
+
+void initialize() { pg::define_settings(); }
+
+}  // namespace capstan

@@ -1,3 +1,0 @@
-\echo Use "CREATE EXTENSION pg_capstan" to load this file. \quit
-
-

@@ -1,0 +1,32 @@
+// Named locks in the server's lock table. They appear as advisory locks, and never clash with users' own.
+#pragma once
+
+#include <cstdint>
+
+#include "core/function_ref.hpp"
+
+namespace capstan::pg {
+
+struct LockName {
+  // Says what the key means. The queue uses 1 to 9, workflows 10 to 19, the rest 20 and above.
+  uint16_t kind = 0;
+  uint64_t key = 0;
+};
+
+enum class Sharing { shared, exclusive };
+
+// Held until the transaction ends, or the subtransaction rolls back. See without_holding.
+void lock_until_end(LockName name, Sharing sharing);
+bool try_lock_until_end(LockName name, Sharing sharing);
+
+// Exclusive for a scope, in which nothing may wait for another transaction.
+class BriefLock : Pinned {
+ public:
+  explicit BriefLock(LockName name);
+  ~BriefLock();
+
+ private:
+  LockName name_;
+};
+
+}  // namespace capstan::pg

@@ -1,0 +1,33 @@
+#include "pg/server.hpp"
+
+extern "C" {
+#include <utils/memutils.h>
+}
+
+namespace capstan::pg {
+
+MemoryContextData* current_memory() { return CurrentMemoryContext; }
+
+void* allocate(MemoryContextData* memory, size_t size) {
+  if (!AllocHugeSizeIsValid(size)) throw std::bad_alloc();
+  void* pointer = MemoryContextAllocExtended(memory, size, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM);
+  if (pointer == nullptr) throw std::bad_alloc();
+  return pointer;
+}
+
+void deallocate(void* pointer) { pfree(pointer); }
+
+Scratch::Scratch()
+    : outer_(CurrentMemoryContext), inner_(guard([] {
+        return AllocSetContextCreate(CurrentMemoryContext, "pg_capstan scratch", ALLOCSET_DEFAULT_SIZES);
+      })) {
+  MemoryContextSwitchTo(inner_);
+}
+
+Scratch::~Scratch() {
+  MemoryContextSwitchTo(outer_);
+  // An abort may still need what is in here, and deletes the parent afterwards.
+  if (std::uncaught_exceptions() == 0) MemoryContextDelete(inner_);
+}
+
+}  // namespace capstan::pg

@@ -1,0 +1,106 @@
+// A table's description as the library knows it, and a row of that table.
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "pg/value.hpp"
+
+namespace capstan::pg {
+
+// T is std::optional where the column may be NULL. Numbers count from 0, in the order of CREATE TABLE.
+template <class T>
+struct Column {
+  int number;
+  const char* name;
+};
+
+struct AnyColumn {
+  template <class T>
+  AnyColumn(Column<T> column) : number(column.number), name(column.name), type(Codec<T>::type) {}
+
+  int number;
+  const char* name;
+  Type (*type)();
+};
+
+// A B-tree on plain columns; text ones must be COLLATE "C". It may be partial only as WHERE column IS NOT NULL.
+struct Index {
+  const char* name;
+};
+
+struct TableLayout;
+
+// One static object per table. Its columns are checked against the catalog before any row is touched.
+class Table : Pinned {
+ public:
+  Table(const char* name, std::initializer_list<AnyColumn> columns);
+
+  // Changes whenever any transaction that called OpenTable::announce_change commits or, if it is this one, rolls back.
+  // A cache of the table's rows compares it.
+  uint64_t revision();
+
+ private:
+  friend class OpenTable;
+  friend struct TableLayout;
+
+  const char* name_;
+  std::vector<AnyColumn> columns_;
+  uint32_t oid_ = 0;
+  uint64_t revision_ = 1;
+  std::shared_ptr<const TableLayout> layout_;
+};
+
+struct Tid {
+  uint32_t block = 0;
+  uint16_t offset = 0;
+
+  friend bool operator==(const Tid&, const Tid&) = default;
+};
+
+// Starts with every column NULL. Its text and JSON live in the memory context that was current when they were read or
+// set.
+class Row {
+ public:
+  static constexpr size_t kMaxColumns = 48;
+
+  Row() { nulls_.fill(true); }
+
+  template <class T>
+  [[nodiscard]] T get(Column<T> column) const {
+    return from_value<T>({.datum = datums_[column.number], .is_null = nulls_[column.number]});
+  }
+
+  template <class T>
+  [[nodiscard]] bool has(Column<T> column) const {
+    return !nulls_[column.number];
+  }
+
+  // The stored form, to pass on without decoding it.
+  template <class T>
+  [[nodiscard]] Value value(Column<T> column) const {
+    return {datums_[column.number], nulls_[column.number], Codec<T>::type()};
+  }
+
+  template <class T>
+  void set(Column<T> column, const std::type_identity_t<T>& value) {
+    const Value encoded = to_value(value);
+    datums_[column.number] = encoded.datum;
+    nulls_[column.number] = encoded.is_null;
+  }
+
+  [[nodiscard]] Tid tid() const { return tid_; }
+
+ private:
+  friend class OpenTable;
+
+  std::array<RawDatum, kMaxColumns> datums_{};
+  std::array<bool, kMaxColumns> nulls_;
+  Tid tid_;
+  // The command that wrote this version may be the current one.
+  bool written_here_ = false;
+};
+
+}  // namespace capstan::pg

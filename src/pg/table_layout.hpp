@@ -1,0 +1,52 @@
+// What the table_*.cpp files share: the catalog's view of a table, and an open index.
+#pragma once
+
+#include "pg/server.hpp"
+#include "pg/table.hpp"
+
+extern "C" {
+#include <access/genam.h>
+#include <access/heapam.h>
+#include <access/htup_details.h>
+#include <access/xact.h>
+#include <storage/bufmgr.h>
+#include <utils/rel.h>
+#include <utils/snapmgr.h>
+}
+
+namespace capstan::pg {
+
+struct IndexLayout {
+  Oid oid = InvalidOid;
+  std::string name;
+  // A B-tree whose entries can be made without the executor.
+  bool is_plain = false;
+  // If it is plain and partial: the column that must not be NULL.
+  std::optional<int> required_column;
+};
+
+struct TableLayout {
+  std::vector<IndexLayout> indexes;
+
+  // Locks and opens the table, and brings its cached layout up to date.
+  static Relation open(Table& table, LOCKMODE mode, std::shared_ptr<const TableLayout>& layout);
+  static void invalidate(Datum argument, Oid relation);
+};
+
+struct OpenTable::OpenIndex {
+  Relation relation;
+  // Kept for the next look-up, since starting a scan costs more than a descent.
+  IndexScanDesc idle_scan;
+};
+
+inline Tid to_tid(const ItemPointerData& pointer) {
+  return {ItemPointerGetBlockNumberNoCheck(&pointer), ItemPointerGetOffsetNumberNoCheck(&pointer)};
+}
+
+inline ItemPointerData to_pointer(Tid tid) {
+  ItemPointerData pointer;
+  ItemPointerSet(&pointer, tid.block, tid.offset);
+  return pointer;
+}
+
+}  // namespace capstan::pg
