@@ -12,8 +12,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from .build import SANITIZE, build_directory, make
-from .packages import create_conda_prefix, require_postgresql, system_version
-from .processes import DevError, output_of, scratch_directory, unprivileged
+from .packages import micromamba, require_postgresql, system_version
+from .processes import DevError, at_exit, output_of, scratch_directory, unprivileged
 
 SUPERUSER = "postgres"
 
@@ -129,7 +129,8 @@ def _mirror(origin: Installation, root: Path) -> Installation:
 def _clone(origin: Installation, root: Path) -> Installation:
     """conda-forge's programs have their prefix patched in, which defeats PostgreSQL's own relocation."""
     prefix = root / "conda"
-    create_conda_prefix(prefix, "--offline", "--clone", origin.bindir.parent)
+    micromamba("create", prefix, "--offline", "--clone", origin.bindir.parent)
+    at_exit(lambda: micromamba("env remove", prefix))  # Also takes it off the user's list of environments.
     pgtap = Path(f"/usr/share/postgresql/{system_version()}/extension")  # Pure SQL, so it suits every version.
     _link_entries(pgtap, prefix / "share/extension", "pgtap*")
     return Installation(prefix / "bin")

@@ -47,9 +47,8 @@ def system_version() -> int:
     return int(offered[1])
 
 
-def create_conda_prefix(prefix: Path, *arguments: str | Path) -> None:
-    unlisted = dict(os.environ) | {"MAMBA_REGISTER_ENVS": "false"}
-    output_of(["micromamba", "create", "--yes", "--prefix", prefix, *arguments], env=unlisted)
+def micromamba(action: str, prefix: Path, *arguments: str | Path) -> None:
+    output_of(["micromamba", *action.split(), "--yes", "--prefix", prefix, *arguments])
 
 
 def require_postgresql(version: int) -> Path:
@@ -62,7 +61,7 @@ def require_postgresql(version: int) -> Path:
         if not shutil.which("micromamba"):
             raise DevError(f"PostgreSQL {version} comes from conda-forge, which needs micromamba on the PATH")
         print(f"Installing PostgreSQL {version} from conda-forge in {prefix}", file=sys.stderr)
-        create_conda_prefix(prefix, "--channel=conda-forge", "--override-channels", f"postgresql={version}")
+        micromamba("create", prefix, "--channel=conda-forge", "--override-channels", f"postgresql={version}")
     # conda-forge configures against an old glibc, so the server's headers include one that has since been removed.
     if not (removed_header := prefix / "include/xlocale.h").exists():
         removed_header.write_text("#include <locale.h>\n")
