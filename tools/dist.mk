@@ -1,5 +1,5 @@
 # `make dist` writes the archive that PGXN distributes, from the last commit.
-DIST_NAME = $(basename $(DATA_built:$(EXTENSION)--%=$(EXTENSION)-%))
+DIST_NAME = $(EXTENSION)-$(EXTVERSION)
 
 .PHONY: dist
 dist:

@@ -15,6 +15,7 @@ from .installation import Installation
 from .lint import format_sources
 from .packages import SUPPORTED_VERSIONS, require_packages, system_version
 from .processes import ROOT, DevError, run, treat_termination_as_interrupt
+from .reference import REFERENCE, render_reference
 from .server import Server
 from .testing import SUITES, run_tests
 
@@ -78,6 +79,13 @@ def reformat(options: argparse.Namespace) -> int:
     return 0
 
 
+def reference(options: argparse.Namespace) -> int:
+    """write docs/reference.md from the catalog"""
+    with Server(installation=_build(options)) as server, server.create_database().connect() as connection:
+        REFERENCE.write_text(render_reference(connection))
+    return 0
+
+
 COMMANDS: dict[str, Callable[[argparse.Namespace], int]] = {
     "demo": demo,
     "psql": psql,
@@ -86,6 +94,7 @@ COMMANDS: dict[str, Callable[[argparse.Namespace], int]] = {
     "soak": soak,
     "bench": bench,
     "format": reformat,
+    "reference": reference,
 }
 
 

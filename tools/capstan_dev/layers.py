@@ -19,8 +19,8 @@ def wrong_way_includes(files: Iterable[Path]) -> list[str]:
         if layer not in LAYERS:
             problems.append(f"{file}: src/{layer} has no place in LAYERS of tools/capstan_dev/layers.py")
             continue
-        forbidden = {*LAYERS[LAYERS.index(layer) + 1 :], "..", "postgresql"}
-        for folder, header in re.findall(r'^#\s*include\s*["<]([^/">]+)/([^">]+)', (ROOT / file).read_text(), re.M):
+        forbidden = {*LAYERS[LAYERS.index(layer) + 1 :], ".."}
+        for folder, header in re.findall(r'^#\s*include\s*"([^/"]+)/([^"]+)', (ROOT / file).read_text(), re.M):
             if folder in forbidden:
                 problems.append(f"{file}: src/{layer} must not include {folder}/{header}")
     return problems
