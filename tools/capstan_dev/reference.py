@@ -65,7 +65,8 @@ COLUMNS = """
 SELECT attname, format_type(atttypid, NULL), col_description(attrelid, attnum)
 FROM pg_attribute WHERE attrelid = %s AND attnum > 0 ORDER BY attnum"""
 SETTINGS = """
-SELECT name, concat_ws(' ', nullif(boot_val, ''), unit), context, concat_ws(' ', short_desc, extra_desc)
+SELECT name, CASE setting WHEN boot_val THEN current_setting(name) ELSE boot_val END, context,
+       concat_ws(' ', short_desc, extra_desc)
 FROM pg_settings WHERE name LIKE 'capstan.%' ORDER BY name COLLATE "C" """
 
 
