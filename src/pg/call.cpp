@@ -5,6 +5,7 @@
 
 extern "C" {
 #include <access/htup_details.h>
+#include <commands/trigger.h>
 #include <funcapi.h>
 #include <nodes/parsenodes.h>
 #include <utils/array.h>
@@ -82,6 +83,11 @@ void Call::add_values(std::span<const Value> columns) {
 bool Call::may_commit() const {
   return info_->context != nullptr && IsA(info_->context, CallContext) &&
          !reinterpret_cast<CallContext*>(info_->context)->atomic;
+}
+
+RelationData* Call::trigger_table() const {
+  if (!CALLED_AS_TRIGGER(info_)) throw Error(sqlstate::kNotSupported, "this function can only be called as a trigger");
+  return reinterpret_cast<TriggerData*>(info_->context)->tg_relation;
 }
 
 void Call::start() {

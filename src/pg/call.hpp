@@ -13,6 +13,7 @@
 #include "pg/value.hpp"
 
 struct FunctionCallInfoBaseData;
+struct RelationData;
 struct Tuplestorestate;
 
 namespace capstan::pg {
@@ -71,6 +72,9 @@ class Call : Pinned {
 
   // Whether this is a CALL outside a transaction block, which may commit.
   [[nodiscard]] bool may_commit() const;
+
+  // The table whose trigger this call is.
+  [[nodiscard]] RelationData* trigger_table() const;
 
   void start();
   RawDatum finish();

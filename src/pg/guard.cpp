@@ -70,8 +70,10 @@ void run_guarded(FunctionRef<void()> body) {
 }
 
 void release(FunctionRef<void()> body) noexcept {
-  if (std::uncaught_exceptions() > 0 || succeeds(body)) return;
-  elog(FATAL, "pg_capstan could not release a resource: %s", latest_error->message);
+  if (std::uncaught_exceptions() > 0) return;
+  HOLD_INTERRUPTS();
+  if (!succeeds(body)) elog(FATAL, "pg_capstan could not release a resource: %s", latest_error->message);
+  RESUME_INTERRUPTS();
 }
 
 void raise_exceptions(FunctionRef<void()> body) noexcept {

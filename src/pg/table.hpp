@@ -121,6 +121,10 @@ class OpenTable : Pinned {
   bool written_ = false;
 };
 
+// As OpenTable's, for the table of a trigger.
+uint64_t storage_id_of(RelationData* table);
+void announce_change_to(RelationData* table);
+
 // The next value of one of the extension's sequences, whatever the caller's privileges.
 class Sequence : Pinned {
  public:

@@ -148,19 +148,23 @@ OpenTable::OpenIndex& OpenTable::open_index(Index index) {
   return open_index(found - layout_->indexes.begin());
 }
 
-void OpenTable::announce_change() {
-  written_ = true;
-  guard([this] {
-    CacheInvalidateRelcache(relation_);
-    // Invalidations reach this session at the end of a command that is known to have written.
-    GetCurrentCommandId(true);
-    CommandCounterIncrement();
-  });
+void announce_change_to(RelationData* table) {
+  guard([&] { CacheInvalidateRelcache(table); });
 }
 
-uint64_t OpenTable::storage_id() const {
-  return static_cast<uint64_t>(MyDatabaseId) << 32U | relation_->rd_rel->relfilenode;
+void OpenTable::announce_change() {
+  written_ = true;
+  announce_change_to(relation_);
+  // Invalidations reach this session at the end of a command that is known to have written.
+  guard([] { GetCurrentCommandId(true); });
+  advance_command();
 }
+
+uint64_t storage_id_of(RelationData* table) {
+  return static_cast<uint64_t>(MyDatabaseId) << 32U | table->rd_rel->relfilenode;
+}
+
+uint64_t OpenTable::storage_id() const { return storage_id_of(relation_); }
 
 Sequence::Sequence(const char* name) : oid_(oid_of(name)) {}
 

@@ -183,7 +183,12 @@ void OpenTable::remove(const Row& row) {
 }
 
 bool OpenTable::try_update(Row& row) {
-  return write_update(row, false) || (lock_unchanged(row) && write_update(row, true));
+  // A server built with assertions does not let an update decline to wait.
+#ifndef USE_ASSERT_CHECKING
+  if (write_update(row, false)) return true;
+#endif
+  before_changing(row);
+  return lock_unchanged(row) && write_update(row, true);
 }
 
 bool OpenTable::try_remove(const Row& row) {

@@ -20,20 +20,28 @@ bool waiting_is_barred = false;
 
 Xid next_xid() { return U64FromFullTransactionId(ReadNextFullTransactionId()); }
 
-using Listener = void (*)(Ending) noexcept;
+std::vector<void (*)(Ending) noexcept> listeners;
+std::optional<Ending> unannounced;
 
-void on_transaction_event(XactEvent event, void* listener) {
-  const auto notify = reinterpret_cast<Listener>(listener);
-  if (event == XACT_EVENT_COMMIT) notify(Ending::commit);
-  if (event == XACT_EVENT_ABORT) notify(Ending::abort);
-  if (event == XACT_EVENT_PREPARE) notify(Ending::prepare);
+void announce(Ending ending) {
+  for (const auto listener : listeners) listener(ending);
+}
+
+void on_transaction_event(XactEvent event, void* /*argument*/) {
+  if (event == XACT_EVENT_COMMIT) unannounced = Ending::commit;
+  if (event == XACT_EVENT_ABORT) unannounced = Ending::abort;
+  if (event == XACT_EVENT_PREPARE) unannounced = Ending::prepare;
+}
+
+// Later than the event itself, so that a process woken from here finds the invalidations sent and the locks free.
+void on_resource_release(ResourceReleasePhase phase, bool /*is_commit*/, bool is_top_level, void* /*argument*/) {
+  if (phase == RESOURCE_RELEASE_AFTER_LOCKS && is_top_level && unannounced) announce(*std::exchange(unannounced, {}));
 }
 
 void on_subtransaction_event(SubXactEvent event, SubTransactionId /*own*/, SubTransactionId /*parent*/,
-                             void* listener) {
-  const auto notify = reinterpret_cast<Listener>(listener);
-  if (event == SUBXACT_EVENT_COMMIT_SUB) notify(Ending::subcommit);
-  if (event == SUBXACT_EVENT_ABORT_SUB) notify(Ending::subabort);
+                             void* /*argument*/) {
+  if (event == SUBXACT_EVENT_COMMIT_SUB) announce(Ending::subcommit);
+  if (event == SUBXACT_EVENT_ABORT_SUB) announce(Ending::subabort);
 }
 
 class BarWaiting : Pinned {
@@ -48,6 +56,8 @@ Xid widen_xid(uint32_t xid) {
   const Xid next = next_xid();
   return next - static_cast<uint32_t>(static_cast<uint32_t>(next) - xid);
 }
+
+Xid own_xid() { return U64FromFullTransactionId(GetCurrentFullTransactionIdIfAny()); }
 
 bool is_own(Xid xid) { return TransactionIdIsCurrentTransactionId(static_cast<TransactionId>(xid)); }
 
@@ -113,10 +123,14 @@ void without_holding(FunctionRef<void()> body) {
 bool must_not_wait() { return waiting_is_barred; }
 
 void listen_for_endings(void (*listener)(Ending) noexcept) {
-  guard([&] {
-    RegisterXactCallback(on_transaction_event, reinterpret_cast<void*>(listener));
-    RegisterSubXactCallback(on_subtransaction_event, reinterpret_cast<void*>(listener));
-  });
+  if (listeners.empty()) {
+    guard([] {
+      RegisterXactCallback(on_transaction_event, nullptr);
+      RegisterSubXactCallback(on_subtransaction_event, nullptr);
+      RegisterResourceReleaseCallback(on_resource_release, nullptr);
+    });
+  }
+  listeners.push_back(listener);
 }
 
 Committer::Committer() {

@@ -12,6 +12,8 @@ namespace capstan::pg {
 using Xid = uint64_t;
 
 Xid widen_xid(uint32_t xid);
+// The current subtransaction's, once it has written.
+Xid own_xid();
 bool is_own(Xid xid);
 bool is_running(Xid xid);
 

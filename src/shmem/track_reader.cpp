@@ -1,0 +1,156 @@
+#include "shmem/track_reader.hpp"
+
+namespace capstan::shmem {
+namespace {
+
+constexpr size_t kLargestChunk = 256;
+// Passing this many dead entries costs about as much as descending the index again.
+constexpr size_t kGoneWorthSkipping = 8;
+constexpr size_t kGoneWorthHinting = 32;
+// Shorter runs are cheaper to look at than their transaction is to ask about.
+constexpr size_t kEntriesWorthHolding = 16;
+
+}  // namespace
+
+TrackReader::TrackReader(PlacedTable& table, const PlaceIndex& index, const Lane& lane, const Track& track,
+                         const Reading& reading)
+    : table_(table),
+      index_(index),
+      lane_(lane),
+      track_(track),
+      reading_(reading),
+      spans_(1, Span::everything()),
+      chunk_size_(std::min((lane.zone & kByPartition) != 0 ? 4 : reading.expected + 4, kLargestChunk)) {}
+
+bool TrackReader::use_shared_hints() {
+  const LaneId id{table_.storage_id(), lane_};
+  spans_.clear();
+  with_hints([&](HintStore& hints) {
+    since_ = hints.copy_spans(id, track_, [&](const Span& span) { spans_.push_back(span); });
+  });
+  if (!since_) spans_.push_back(Span::everything());
+  return since_.has_value();
+}
+
+bool TrackReader::enter_span() {
+  for (; span_ < spans_.size(); ++span_) {
+    const Span& span = spans_[span_];
+    if (span.first.at > reading_.horizon) {
+      next_due_ = span.first.at;
+      return false;
+    }
+    const pg::Xid holder = span.hold.xid;
+    if (holder != 0 && (pg::is_own(holder) ? span.hold.departed != 0 : !reading_.uncommitted && pg::is_running(holder)))
+      continue;
+    unread_ = unreported_ = span.first;
+    // What lies between two spans is dead, and may be a lot.
+    gone_since_run_ = kGoneWorthSkipping + 1;
+    return true;
+  }
+  return false;
+}
+
+void TrackReader::read_chunk() {
+  // A long dead stretch is published piece by piece, before the log of writes can overtake this reader.
+  if (since_ && gone_unpublished_ >= kLargestChunk / 2) publish();
+  chunk_.clear();
+  next_ = 0;
+  const bool reached_end = table_.read_places(index_.index, Place{lane_, track_, *unread_}.encode(),
+                                              Place{lane_, track_, spans_[span_].last}.encode(), chunk_size_, chunk_);
+  unread_ = reached_end ? std::nullopt : std::optional(chunk_.back().place.position.next());
+  chunk_size_ = std::min(2 * chunk_size_, kLargestChunk);
+}
+
+std::optional<Position> TrackReader::peek() {
+  while (next_ == chunk_.size()) {
+    if (unread_) {
+      read_chunk();
+      continue;
+    }
+    if (unreported_) note_examined_through(spans_[span_++].last);
+    unreported_.reset();
+    if (!enter_span()) return std::nullopt;
+  }
+  const Position position = chunk_[next_].place.position;
+  if (position.at <= reading_.horizon) return position;
+  next_due_ = position.at;
+  return std::nullopt;
+}
+
+pg::Sighting TrackReader::pop(const pg::Moment* since) {
+  settle_popped();
+  const pg::PlacedTid& entry = chunk_[next_++];
+  pg::Sighting sighting = table_.inspect(entry.tid, since);
+  const bool has_row = sighting.presence != pg::Presence::gone && sighting.presence != pg::Presence::left;
+  // Vacuum may have given the slot to another row since the index was read.
+  if (has_row && sighting.row.get(index_.column) != entry.place) sighting.presence = pg::Presence::gone;
+
+  if (sighting.presence == pg::Presence::gone) {
+    ++gone_since_run_;
+    ++gone_unpublished_;
+  } else {
+    popped_ = {entry.place.position, entry.place.position, {sighting.xid, sighting.presence == pg::Presence::left}};
+  }
+  return sighting;
+}
+
+void TrackReader::mark_departed() {
+  if (popped_) popped_->hold = {pg::own_xid(), true};
+}
+
+void TrackReader::settle_popped() {
+  if (!popped_) return;
+  if (run_.entries == 0 || run_.span.hold != popped_->hold || gone_since_run_ > kGoneWorthSkipping) {
+    close_run();
+    run_ = {*popped_, 0, gone_since_run_};
+  }
+  run_.span.last = popped_->last;
+  ++run_.entries;
+  gone_since_run_ = 0;
+  popped_.reset();
+}
+
+void TrackReader::close_run() {
+  if (run_.entries == 0) return;
+  if (run_.entries < kEntriesWorthHolding) run_.span.hold = {};
+  if (!kept_.empty() && kept_.back().hold == run_.span.hold && run_.gone_before <= kGoneWorthSkipping) {
+    kept_.back().last = run_.span.last;
+  } else {
+    kept_.push_back(run_.span);
+  }
+  run_ = {};
+}
+
+void TrackReader::note_examined_through(Position last) {
+  settle_popped();
+  examined_.push_back({*unreported_, last});
+}
+
+void TrackReader::publish(std::optional<Instant> blocked_until, bool had_turn) {
+  if (!since_) return;
+  if (unreported_) {
+    const std::optional<Position> unexamined = next_ < chunk_.size() ? chunk_[next_].place.position : unread_;
+    if (!unexamined) {
+      note_examined_through(spans_[span_].last);
+    } else if (*unreported_ < *unexamined) {
+      note_examined_through(unexamined->previous());
+      unreported_ = unexamined;
+    }
+  }
+  settle_popped();
+  close_run();
+  if (examined_.empty() && !blocked_until && !had_turn) return;
+
+  const LaneId id{table_.storage_id(), lane_};
+  const Findings findings{
+      *since_,        {examined_.data(), examined_.size()}, {kept_.data(), kept_.size()}, blocked_until, had_turn,
+      reading_.policy};
+  with_hints([&](HintStore& hints) { since_ = hints.publish(id, track_, findings); });
+  examined_.clear();
+  kept_.clear();
+  gone_unpublished_ = 0;
+}
+
+bool TrackReader::wants_hints() const { return !since_ && gone_unpublished_ >= kGoneWorthHinting; }
+
+}  // namespace capstan::shmem

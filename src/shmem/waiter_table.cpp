@@ -1,0 +1,131 @@
+#include "shmem/waiter_table.hpp"
+
+#include "pg/installation.hpp"
+
+namespace capstan::shmem {
+
+bool WaiterSlot::wants(uint32_t in_database, Topic topic) const {
+  return database == in_database && (wants_everything() || std::ranges::find(listed(), topic) != listed().end());
+}
+
+WaiterTable::WaiterTable()
+    : database_(pg::installation().database),
+      region_("pg_capstan waiters", sizeof(Header) + pg::process_count() * (sizeof(WaiterSlot) + sizeof(uint32_t)),
+              [](void* memory, size_t /*size*/) { new (memory) Header{}; }),
+      header_(static_cast<Header*>(region_.memory())),
+      slots_(reinterpret_cast<WaiterSlot*>(header_ + 1)),
+      waiting_(reinterpret_cast<uint32_t*>(slots_ + pg::process_count())) {}
+
+WaiterTable& WaiterTable::attached() {
+  static WaiterTable table;
+  return table;
+}
+
+bool WaiterTable::may_have_waiters(Topic topic) const {
+  return header_->waiters_by_topic_hash[topic % header_->waiters_by_topic_hash.size()] > 0 ||
+         header_->waiters_for_everything > 0;
+}
+
+WaiterTable::Session::Session(WaiterTable& table) : table_(table) { lock_.emplace(table.region_); }
+
+WaiterTable::Session::~Session() {
+  lock_.reset();
+  for (const uint32_t process : std::span(roused_.data(), roused_count_)) pg::set_latch_of(process);
+}
+
+WaiterSlot& WaiterTable::Session::own_slot() { return table_.slots_[pg::own_process()]; }
+
+uint64_t WaiterTable::Session::round() const { return table_.header_->round; }
+
+std::span<uint32_t> WaiterTable::Session::waiting() const { return {table_.waiting_, table_.header_->waiting}; }
+
+void WaiterTable::Session::count_topics(const WaiterSlot& slot, int change) {
+  auto& counts = table_.header_->waiters_by_topic_hash;
+  for (const Topic topic : slot.listed()) counts[topic % counts.size()] += change;
+  if (slot.wants_everything()) table_.header_->waiters_for_everything += change;
+}
+
+void WaiterTable::Session::enter(std::span<const Topic> topics, Appetite appetite) {
+  WaiterSlot& slot = own_slot() = {};
+  slot.database = table_.database_;
+  slot.topic_count = topics.size();
+  slot.appetite = appetite;
+  slot.looked_in_round = round();
+  slot.alarm = Instant::infinity();
+  if (!slot.wants_everything()) std::ranges::copy(topics, slot.topics.begin());
+  slot.list_position = table_.header_->waiting++;
+  table_.waiting_[slot.list_position] = pg::own_process();
+  count_topics(slot, 1);
+}
+
+void WaiterTable::Session::leave() {
+  const WaiterSlot& slot = own_slot();
+  count_topics(slot, -1);
+  const uint32_t last = table_.waiting_[--table_.header_->waiting];
+  table_.waiting_[slot.list_position] = last;
+  table_.slots_[last].list_position = slot.list_position;
+}
+
+void WaiterTable::Session::rouse(uint32_t process, Baton baton) {
+  WaiterSlot& slot = table_.slots_[process];
+  slot.baton = {baton.round, baton.open_ended || (slot.woken && slot.baton.open_ended)};
+  if (std::exchange(slot.woken, true)) return;
+  if (roused_count_ < roused_.size()) {
+    roused_[roused_count_++] = process;
+  } else {
+    pg::set_latch_of(process);
+  }
+}
+
+void WaiterTable::Session::wake(Topic topic, uint32_t items) {
+  const Baton baton{++table_.header_->round};
+  for (const uint32_t process : waiting()) {
+    const WaiterSlot& slot = table_.slots_[process];
+    if (slot.is_taker() && (items == 0 || slot.woken)) continue;
+    if (!slot.wants(table_.database_, topic)) continue;
+    if (slot.is_taker()) items -= std::min(items, slot.appetite.items);
+    rouse(process, baton);
+  }
+}
+
+void WaiterTable::Session::set_alarm(Topic topic, Instant due) {
+  const Baton baton{++table_.header_->round, true};
+  std::optional<uint32_t> keeper;
+  bool is_kept = false;
+  for (const uint32_t process : waiting()) {
+    const WaiterSlot& slot = table_.slots_[process];
+    const bool looks_in_time = slot.next_look <= due;
+    if ((looks_in_time && slot.alarm > due) || !slot.wants(table_.database_, topic)) continue;
+    if (!slot.is_taker() || slot.appetite.is_picky) {
+      if (!looks_in_time) rouse(process, baton);
+    } else if (slot.alarm <= due) {
+      is_kept = true;
+    } else {
+      keeper = process;
+    }
+  }
+  if (keeper && !is_kept) rouse(*keeper, baton);
+}
+
+void WaiterTable::Session::pass_on(Baton baton) {
+  if (baton.open_ended && baton.round == 0) baton.round = ++table_.header_->round;
+  for (const Topic topic : own_slot().listed()) {
+    const auto taker = std::ranges::find_if(waiting(), [&](uint32_t process) {
+      const WaiterSlot& slot = table_.slots_[process];
+      if (process == pg::own_process() || !slot.is_taker() || slot.looked_in_round >= baton.round) return false;
+      return (!slot.woken || slot.baton.round == baton.round) && slot.wants(table_.database_, topic);
+    });
+    if (taker != waiting().end()) rouse(*taker, baton);
+  }
+}
+
+bool WaiterTable::Session::has_other_alarm_by(Instant alarm) {
+  const WaiterSlot& own = own_slot();
+  return std::ranges::any_of(waiting(), [&](uint32_t process) {
+    const WaiterSlot& slot = table_.slots_[process];
+    return slot.alarm <= alarm && &slot != &own && slot.is_taker() && !slot.appetite.is_picky &&
+           slot.database == own.database && std::ranges::equal(slot.listed(), own.listed());
+  });
+}
+
+}  // namespace capstan::shmem

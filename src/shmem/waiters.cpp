@@ -1,0 +1,115 @@
+// The sleeping side of waiters.hpp.
+#include "shmem/waiters.hpp"
+
+#include "core/error.hpp"
+#include "pg/settings.hpp"
+#include "pg/transaction.hpp"
+#include "shmem/waiter_table.hpp"
+
+namespace capstan::shmem {
+namespace {
+
+// Kept outside the Waiter, since a FATAL error must also hand on what this process was woken for.
+struct Registration {
+  bool is_satisfied = false;
+  std::optional<Baton> baton;
+};
+std::optional<Registration> registration;
+
+void deregister() noexcept {
+  if (!registration) return;
+  WaiterTable::Session table(WaiterTable::attached());
+  const WaiterSlot& slot = table.own_slot();
+  const std::optional<Baton>& baton = registration->baton;
+  if (slot.is_taker()) {
+    if (slot.woken) table.pass_on(slot.baton);
+    if (baton && (!registration->is_satisfied || baton->open_ended || slot.appetite.is_picky)) table.pass_on(*baton);
+    if (slot.alarm.finite()) table.pass_on({.open_ended = true});
+  }
+  table.leave();
+  registration.reset();
+}
+
+}  // namespace
+
+Waiter::Waiter(std::span<const Topic> topics, Appetite appetite) {
+  static bool cleans_up = false;
+  if (!std::exchange(cleans_up, true)) pg::at_exit(deregister);
+  const Instant recheck = pg::real_now() + pg::recheck_interval();
+  WaiterTable::Session table(WaiterTable::attached());
+  table.enter(topics, appetite);
+  table.own_slot().next_look = recheck;
+  registration.emplace();
+}
+
+Waiter::~Waiter() { deregister(); }
+
+void Waiter::satisfied() {
+  registration->is_satisfied = true;
+}  // NOLINT(readability-convert-member-functions-to-static)
+
+bool Waiter::sleep(Instant deadline, Instant alarm) {  // NOLINT(readability-convert-member-functions-to-static)
+  const Instant start = pg::real_now();
+  Instant until = start + pg::recheck_interval();
+  bool woken = false;
+  {
+    WaiterTable::Session table(WaiterTable::attached());
+    WaiterSlot& slot = table.own_slot();
+    const bool shares_alarm = slot.is_taker() && !slot.appetite.is_picky;
+    // Round zero is this waiter's own timer, and a picky one keeps timers for nobody else.
+    const std::optional<Baton>& baton = registration->baton;
+    if (baton && baton->round != 0 && slot.is_taker() && slot.appetite.is_picky) table.pass_on(*baton);
+    registration->baton.reset();
+    slot.alarm = alarm >= until || (shares_alarm && table.has_other_alarm_by(alarm)) ? Instant::infinity() : alarm;
+    until = slot.next_look = std::min(until, slot.alarm);
+    woken = slot.woken;
+  }
+  if (!woken) pg::sleep_on_latch(std::min(until, deadline) - start);
+
+  const Instant now = pg::real_now();
+  WaiterTable::Session table(WaiterTable::attached());
+  WaiterSlot& slot = table.own_slot();
+  woken = std::exchange(slot.woken, false);
+  if (woken) registration->baton = slot.baton;
+  if (now >= until) {
+    // Whatever this look finds came with no wake-up, so there is no telling how much of it there is.
+    registration->baton = {.round = woken ? slot.baton.round : 0, .open_ended = true};
+    slot.alarm = Instant::infinity();
+  }
+  slot.looked_in_round = table.round();
+  slot.next_look = now + pg::recheck_interval();
+  return woken;
+}
+
+Duration checked_wait(std::optional<Duration> wait) {
+  if (!wait || *wait == Duration{}) return {};
+  if (*wait < Duration{}) throw Error(sqlstate::kInvalidValue, "wait must not be negative");
+  if (*wait > pg::max_wait()) {
+    throw Error(sqlstate::kOverLimit,
+                concat("wait is ", (wait->micros - 1) / 1000 + 1, " ms, but the limit is ",
+                       pg::max_wait().micros / 1000, " ms"),
+                {}, "Wait again in a loop, use CALL capstan.queue_wait, or raise capstan.max_wait.");
+  }
+  if (!pg::is_read_committed()) {
+    throw Error(sqlstate::kInvalidValue, "wait needs the READ COMMITTED isolation level",
+                "This transaction's snapshot would hide whatever it waits for.");
+  }
+  return *wait;
+}
+
+bool wait_until(std::span<const Topic> topics, Appetite appetite, Duration wait, FunctionRef<Look()> look) {
+  if (wait <= Duration{}) return look().done;
+  const Instant deadline = pg::real_now() + wait;
+  Waiter waiter(topics, appetite);
+  for (;;) {
+    const Look outcome = look();
+    if (outcome.done) {
+      waiter.satisfied();
+      return true;
+    }
+    if (pg::real_now() >= deadline) return false;
+    waiter.sleep(deadline, pg::clock_is_frozen() ? Instant::infinity() : outcome.next_change);
+  }
+}
+
+}  // namespace capstan::shmem
