@@ -1,0 +1,53 @@
+// The store of entries. Every write goes through here, which keeps places, hints and waiters in step with the row.
+#pragma once
+
+#include "queue/places.hpp"
+#include "shmem/counters.hpp"
+
+namespace capstan::queue {
+
+// Open one per call, and close it before sleeping.
+class Entries : Pinned {
+ public:
+  explicit Entries(pg::Access access);
+
+  // For locks and cursors. Write through the methods below.
+  shmem::PlacedTable& table() { return table_; }
+
+  // One row per consumer group, in lock order. A workflow has one.
+  void each_copy(JobId id, FunctionRef<void(Entry&)> visit);
+  std::optional<Entry> find(JobId id, Text group = {});
+  // The entry that has this lease, lapsed or not. After locking it, check is_valid.
+  std::optional<Entry> find(Lease lease);
+
+  void add(std::span<Entry> rows, Instant now);
+
+  // These write a row that was read from the table. They never wait, and fail, leaving the row of no use,
+  // if another transaction has locked or changed it. They cannot fail once it is locked exclusively.
+  [[nodiscard]] bool try_save(Entry& row, Instant now);
+  [[nodiscard]] bool try_remove(Entry& row);
+  void save(Entry& locked, Instant now);
+  void remove(Entry& locked);
+  // For a new deadline alone. A no_key_update lock is enough, so a workflow's step does not hold it up.
+  void save_renewal(Entry& locked, Instant now);
+
+ private:
+  bool try_exclude_steps(Entry& row);
+  void announce_departure(const Entry& row, const Place& place, const std::optional<Place>& turn, bool frees_room);
+  void announce_arrival(const Entry& row, Instant now);
+
+  shmem::PlacedTable table_;
+};
+
+pg::Table& entry_table();
+JobId new_entry_id();
+// For many ids in a row.
+pg::Sequence entry_ids();
+
+// The counters of the entry's queue, group and kind.
+shmem::Tally& tally_of(const Entry& row);
+
+// Throws unless a change to a locked row succeeded.
+void expect_locked(bool changed);
+
+}  // namespace capstan::queue

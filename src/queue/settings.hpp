@@ -1,0 +1,110 @@
+// A queue's settings, as each session caches them.
+#pragma once
+
+#include <boost/container/flat_map.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pg/table.hpp"
+#include "queue/entry.hpp"
+
+namespace capstan::queue {
+
+// The columns of capstan.queue.
+namespace setting {
+inline constexpr pg::Column<Text> kQueue{0, "queue"};
+inline constexpr Nullable<Duration> kLeaseDuration{1, "lease_duration"};
+inline constexpr Nullable<int32_t> kMaxAttempts{2, "max_attempts"};
+inline constexpr Nullable<Duration> kBackoffBase{3, "backoff_base"};
+inline constexpr Nullable<Duration> kBackoffMax{4, "backoff_max"};
+inline constexpr Nullable<Duration> kDeadRetention{5, "dead_retention"};
+inline constexpr Nullable<Duration> kDoneRetention{6, "done_retention"};
+inline constexpr Nullable<Text> kOnExhausted{7, "on_exhausted"};
+inline constexpr Nullable<Text> kDeadLetterQueue{8, "dead_letter_queue"};
+inline constexpr Nullable<bool> kNotify{9, "notify"};
+inline constexpr Nullable<int32_t> kConcurrency{10, "concurrency"};
+inline constexpr Nullable<int32_t> kWorkerConcurrency{11, "worker_concurrency"};
+inline constexpr Nullable<int32_t> kRateLimit{12, "rate_limit"};
+inline constexpr Nullable<Duration> kRatePeriod{13, "rate_period"};
+inline constexpr Nullable<int32_t> kPartitionConcurrency{14, "partition_concurrency"};
+inline constexpr Nullable<int32_t> kPartitionWorkerConcurrency{15, "partition_worker_concurrency"};
+inline constexpr Nullable<int32_t> kPartitionRateLimit{16, "partition_rate_limit"};
+inline constexpr Nullable<Duration> kPartitionRatePeriod{17, "partition_rate_period"};
+inline constexpr Nullable<bool> kOrdered{18, "ordered"};
+inline constexpr Nullable<bool> kFair{19, "fair"};
+inline constexpr Nullable<Duration> kWorkflowRetention{20, "workflow_retention"};
+inline constexpr Nullable<Text> kApp{21, "app"};
+inline constexpr Nullable<Instant> kPausedUntil{22, "paused_until"};
+inline constexpr Nullable<pg::Vector<Text>> kGroups{23, "consumer_groups"};
+inline constexpr pg::Index kByName{"queue_pkey"};
+}  // namespace setting
+
+// The columns of capstan.partition_pause.
+namespace paused {
+inline constexpr pg::Column<Text> kQueue{0, "queue"};
+inline constexpr pg::Column<Text> kPartitionKey{1, "partition_key"};
+inline constexpr pg::Column<Instant> kUntil{2, "paused_until"};
+inline constexpr pg::Index kByName{"partition_pause_pkey"};
+}  // namespace paused
+
+pg::Table& settings_table();
+pg::Table& pause_table();
+
+enum class OnExhausted { dead, drop, forward };
+OnExhausted parse_on_exhausted(Text text);
+
+struct Rate {
+  int32_t limit = 0;
+  Duration period;
+};
+
+struct Limits {
+  std::optional<int32_t> concurrency;
+  std::optional<int32_t> worker_concurrency;
+  std::optional<Rate> rate;
+
+  [[nodiscard]] bool any() const { return concurrency || worker_concurrency || rate; }
+};
+
+struct Settings {
+  std::optional<Duration> lease_duration;
+  std::optional<int32_t> max_attempts;
+  std::optional<Duration> backoff_base;
+  std::optional<Duration> backoff_max;
+  std::optional<Duration> dead_retention;
+  std::optional<Duration> done_retention;
+  OnExhausted on_exhausted = OnExhausted::dead;
+  std::string dead_letter_queue;
+  bool notify = false;
+  Limits limits;
+  Limits partition_limits;
+  bool ordered = false;
+  bool fair = false;
+  std::optional<Duration> workflow_retention;
+  std::optional<std::string> app;
+  Instant paused_until = Instant::minus_infinity();
+  boost::container::flat_map<uint64_t, Instant> paused_partitions;
+  // In lock order.
+  std::vector<std::string> groups;
+  // Changes with whatever can block a partition.
+  uint64_t stamp = 0;
+
+  // Whether claims must take turns to count.
+  [[nodiscard]] bool is_limited() const { return limits.any() || partition_limits.any() || ordered; }
+  [[nodiscard]] bool can_block_partitions() const {
+    return partition_limits.any() || ordered || !paused_partitions.empty();
+  }
+  // The groups that get a copy of each job: just the empty name for a queue without any.
+  [[nodiscard]] std::span<const std::string> job_groups() const;
+  // Those, and the empty name, under which workflows run.
+  [[nodiscard]] std::vector<std::string> all_groups() const;
+};
+
+// The latest committed settings, and this transaction's own changes. A Statement may also read or update capstan.queue.
+std::shared_ptr<const Settings> settings_of(Text queue);
+
+// The group that a call on this queue names. It must name one if there are any, and one that exists.
+Text checked_group(Text queue, const Settings& settings, std::optional<Text> group);
+
+}  // namespace capstan::queue

@@ -1,0 +1,136 @@
+CREATE SEQUENCE capstan.entry_id_seq;
+
+-- One row per job and consumer group, and one per active workflow. src/queue/entry.hpp lists the same columns.
+-- Fixed-width columns come first, to waste no padding. The payload comes last, so that an update within a page
+-- does not log it again. A stamped setting is NULL where it has its built-in default.
+CREATE TABLE capstan.entry (
+    id bigint NOT NULL,
+    enqueued_at timestamptz NOT NULL,
+    run_at timestamptz NOT NULL,
+    claimed_at timestamptz,
+    lease_expires_at timestamptz,
+    lease_secret bigint,
+    expires_at timestamptz,
+    finished_at timestamptz,
+    lapsed_at timestamptz,
+    debounce_until timestamptz,
+    claim_duration interval,
+    lease_duration interval,
+    backoff_base interval,
+    backoff_max interval,
+    dead_retention interval,
+    done_retention interval,
+    priority integer NOT NULL,
+    attempts integer NOT NULL,
+    max_attempts integer,
+    state "char" NOT NULL, -- w: pending, r: processing, d: dead, f: done
+    key_released boolean,
+    consumer_group text COLLATE "C" NOT NULL, -- empty for none
+    queue text COLLATE "C" NOT NULL,
+    worker text COLLATE "C",
+    -- Index keys, derived from the other columns in src/queue/places.cpp.
+    place bytea NOT NULL,
+    partition_place bytea,
+    turn_place bytea,
+    timer_place bytea,
+    lapse_place bytea,
+    key_place bytea,
+    name text COLLATE "C",
+    partition_key text COLLATE "C",
+    dedup_key text COLLATE "C",
+    workflow_id text COLLATE "C",
+    app text COLLATE "C",
+    app_version text COLLATE "C",
+    last_error text,
+    result jsonb,
+    metadata jsonb,
+    payload jsonb,
+    PRIMARY KEY (id, consumer_group)
+) WITH (
+    -- Dead rows follow throughput, not size. Truncating takes a lock that would stall every claim.
+    autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, autovacuum_vacuum_cost_delay = 0,
+    vacuum_index_cleanup = on, vacuum_truncate = false
+);
+CREATE INDEX entry_place ON capstan.entry (place) WITH (deduplicate_items = off);
+CREATE INDEX entry_partition_place ON capstan.entry (partition_place) WHERE partition_place IS NOT NULL;
+CREATE INDEX entry_turn_place ON capstan.entry (turn_place) WHERE turn_place IS NOT NULL;
+CREATE INDEX entry_timer_place ON capstan.entry (timer_place) WHERE timer_place IS NOT NULL;
+CREATE INDEX entry_lapse_place ON capstan.entry (lapse_place) WHERE lapse_place IS NOT NULL;
+CREATE INDEX entry_key_place ON capstan.entry (key_place) WHERE key_place IS NOT NULL;
+COMMENT ON TABLE capstan.entry IS 'Jobs, and the queue entries of active workflows. Private.';
+
+-- A queue needs no row here. NULL means the default.
+CREATE TABLE capstan.queue (
+    queue text COLLATE "C" PRIMARY KEY,
+    lease_duration interval,
+    max_attempts integer,
+    backoff_base interval,
+    backoff_max interval,
+    dead_retention interval,
+    done_retention interval,
+    on_exhausted text COLLATE "C",
+    dead_letter_queue text COLLATE "C",
+    notify boolean,
+    concurrency integer,
+    worker_concurrency integer,
+    rate_limit integer,
+    rate_period interval,
+    partition_concurrency integer,
+    partition_worker_concurrency integer,
+    partition_rate_limit integer,
+    partition_rate_period interval,
+    ordered boolean,
+    fair boolean,
+    workflow_retention interval,
+    app text COLLATE "C",
+    paused_until timestamptz,
+    consumer_groups text[] COLLATE "C"
+);
+COMMENT ON TABLE capstan.queue IS 'Queue settings. Private.';
+
+CREATE TABLE capstan.partition_pause (
+    queue text COLLATE "C" NOT NULL,
+    partition_key text COLLATE "C" NOT NULL,
+    paused_until timestamptz NOT NULL,
+    PRIMARY KEY (queue, partition_key)
+);
+COMMENT ON TABLE capstan.partition_pause IS 'Paused partitions. Private.';
+
+CREATE TABLE capstan.key_hold (
+    place bytea PRIMARY KEY,
+    timer_place bytea NOT NULL,
+    dedup_key text COLLATE "C" NOT NULL
+);
+CREATE INDEX key_hold_timer_place ON capstan.key_hold (timer_place);
+COMMENT ON TABLE capstan.key_hold IS 'Deduplication keys held by dedup_for, even after their job has gone. Private.';
+
+CREATE TABLE capstan.rate_ledger (
+    place bytea PRIMARY KEY,
+    timer_place bytea NOT NULL,
+    claims integer NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+CREATE INDEX rate_ledger_timer_place ON capstan.rate_ledger (timer_place);
+COMMENT ON TABLE capstan.rate_ledger IS 'Recent claims under a rate limit. Private.';
+
+SELECT pg_catalog.pg_extension_config_dump('capstan.entry_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.entry', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.queue', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.partition_pause', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.key_hold', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.rate_ledger', '');
+
+-- The library's own writes fire no trigger. These see rows that come by COPY or logical replication.
+CREATE FUNCTION capstan.note_outside_write() RETURNS trigger
+AS 'MODULE_PATHNAME', 'capstan_note_outside_write' LANGUAGE C;
+COMMENT ON FUNCTION capstan.note_outside_write IS 'Forgets the hints about a table. Private.';
+
+CREATE TRIGGER outside_write AFTER INSERT OR UPDATE OR DELETE ON capstan.entry
+FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.key_hold
+FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.rate_ledger
+FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+ALTER TABLE capstan.entry ENABLE ALWAYS TRIGGER outside_write;
+ALTER TABLE capstan.key_hold ENABLE ALWAYS TRIGGER outside_write;
+ALTER TABLE capstan.rate_ledger ENABLE ALWAYS TRIGGER outside_write;
+

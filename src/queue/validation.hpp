@@ -1,0 +1,44 @@
+// The checks that entry points share. Each names the argument in its error, returns its value, and lets NULL pass.
+#pragma once
+
+#include <initializer_list>
+
+#include "queue/entry.hpp"
+
+namespace capstan::queue {
+
+void check_name(Text argument, Text value);      // 1 to 255 bytes
+void check_key(Text argument, Text value);       // 1 to 1,024 bytes
+void check_payload(Text argument, Json value);   // capstan.max_payload_size
+void check_metadata(Text argument, Json value);  // 8,192 bytes
+void check_positive(Text argument, Duration value);
+void check_not_negative(Text argument, Duration value);
+void check_at_least_one(Text argument, int32_t value);
+void check_count(Text argument, int32_t value);       // zero or more
+void check_batch_size(Text argument, int32_t value);  // at most 100,000
+
+// The position of the value among the choices, whatever its letter case and the spaces around it.
+size_t choose(Text argument, Text value, std::initializer_list<Text> choices);
+
+// Takes the next argument of a pg::Call and checks it: required(call, "queue", check_name).
+template <class Call, class T>
+T required(Call& call, Text argument, void (*check)(Text, T)) {
+  const T value = call.template required<T>(argument);
+  check(argument, value);
+  return value;
+}
+
+template <class Call, class T>
+std::optional<T> optional(Call& call, Text argument, void (*check)(Text, T)) {
+  const std::optional<T> value = call.template optional<T>(argument);
+  if (value) check(argument, *value);
+  return value;
+}
+
+// For an enum whose values are in the order of the choices. The first is the default.
+template <class Mode, class Call>
+Mode mode(Call& call, Text argument, std::initializer_list<Text> choices) {
+  return static_cast<Mode>(choose(argument, call.template defaulted<Text>(argument, *choices.begin()), choices));
+}
+
+}  // namespace capstan::queue
