@@ -1,6 +1,5 @@
 """Installs what a command needs from Debian's archive, npm and conda-forge."""
 
-import os
 import re
 import shutil
 import sys

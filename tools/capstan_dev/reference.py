@@ -126,7 +126,7 @@ def _blocks(connection: Connection) -> Iterator[str]:
 
     connection.execute("LOAD 'pg_capstan'")
     yield "## Settings"
-    yield "These are the server's settings. Those of a queue are the arguments of [`queue_configure`](#queue_configure)."
+    yield "These belong to the server. A queue's settings are the arguments of [`queue_configure`](#queue_configure)."
     settings = [
         (f"`{name}`", default or "Empty", WHO_SETS[context], text)
         for name, default, context, text in connection.execute(SETTINGS)
