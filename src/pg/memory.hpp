@@ -1,7 +1,14 @@
 // Containers and scopes over the server's memory contexts.
 #pragma once
 
+// GCC cannot see that a small_vector which is moved from its inline storage is no longer than that storage.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
 #include <boost/container/small_vector.hpp>
+#pragma GCC diagnostic pop
+
 #include <cstddef>
 
 #include "core/function_ref.hpp"

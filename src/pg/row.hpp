@@ -79,25 +79,33 @@ class Row {
   }
 
   // The stored form, to pass on without decoding it.
-  template <class T>
-  [[nodiscard]] Value value(Column<T> column) const {
-    return {datums_[column.number], nulls_[column.number], Codec<T>::type()};
+  [[nodiscard]] Value value(const AnyColumn& column) const {
+    return {datums_[column.number], nulls_[column.number], column.type()};
+  }
+
+  void set_value(const AnyColumn& column, const Value& value) {
+    datums_[column.number] = value.datum;
+    nulls_[column.number] = value.is_null;
   }
 
   template <class T>
   void set(Column<T> column, const std::type_identity_t<T>& value) {
-    const Value encoded = to_value(value);
-    datums_[column.number] = encoded.datum;
-    nulls_[column.number] = encoded.is_null;
+    set_value(column, to_value(value));
   }
 
   [[nodiscard]] Tid tid() const { return tid_; }
+
+  // Frees what was read from the table, for a loop over very many rows. No copy of this row may be used afterwards.
+  void discard() {
+    if (stored_ != nullptr) deallocate(std::exchange(stored_, nullptr));
+  }
 
  private:
   friend class OpenTable;
 
   std::array<RawDatum, kMaxColumns> datums_{};
   std::array<bool, kMaxColumns> nulls_;
+  void* stored_ = nullptr;
   Tid tid_;
   // The command that wrote this version may be the current one.
   bool written_here_ = false;

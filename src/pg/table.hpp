@@ -39,7 +39,7 @@ struct Sighting {
   Row row;
 };
 
-// The set of transactions that had ended when it was made.
+// The transactions that had ended when it was made, and what this one had written.
 class Moment : Pinned {
  public:
   Moment();
@@ -60,6 +60,8 @@ struct Key {
   std::initializer_list<Value> equal = {};
   std::optional<Value> at_least = std::nullopt;
   std::optional<Value> at_most = std::nullopt;
+  // For several scans that must agree. Otherwise each takes a moment of its own.
+  const Moment* as_of = nullptr;
 };
 
 class OpenTable : Pinned {
@@ -120,6 +122,9 @@ class OpenTable : Pinned {
   MemoryContextData* memory_ = current_memory();
   bool written_ = false;
 };
+
+// Throws if any table differs from its description.
+void check_all_tables();
 
 // As OpenTable's, for the table of a trigger.
 uint64_t storage_id_of(RelationData* table);

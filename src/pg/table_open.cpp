@@ -148,6 +148,10 @@ OpenTable::OpenIndex& OpenTable::open_index(Index index) {
   return open_index(found - layout_->indexes.begin());
 }
 
+void check_all_tables() {
+  for (Table* table : all_tables()) const OpenTable open(*table, Access::read);
+}
+
 void announce_change_to(RelationData* table) {
   guard([&] { CacheInvalidateRelcache(table); });
 }

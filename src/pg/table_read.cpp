@@ -125,7 +125,11 @@ Verdict judge_on_standby(HeapTuple version, Buffer buffer) {
 
 }  // namespace
 
-Moment::Moment() : snapshot_(guard([] { return RegisterSnapshot(GetLatestSnapshot()); })) {}
+Moment::Moment()
+    : snapshot_(guard([] {
+        CommandCounterIncrement();
+        return RegisterSnapshot(GetLatestSnapshot());
+      })) {}
 
 Moment::~Moment() {
   release([this] { UnregisterSnapshot(snapshot_); });
@@ -133,13 +137,14 @@ Moment::~Moment() {
 
 void OpenTable::load(Row& row, HeapTupleData& tuple) {
   guard([&] { heap_deform_tuple(&tuple, RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
+  row.stored_ = &tuple;
   row.tid_ = to_tid(tuple.t_self);
   row.written_here_ = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(tuple.t_data));
 }
 
 void OpenTable::scan(Index index, const Key& key, FunctionRef<bool(Row&)> visit, Direction direction) {
-  advance_command();
-  const Moment moment;
+  std::optional<Moment> own_moment;
+  const Moment& moment = key.as_of != nullptr ? *key.as_of : own_moment.emplace();
   OpenIndex& open = open_index(index);
   EntryScan entries(relation_, open.relation, open.idle_scan, memory_, key, false);
   while (const std::optional<Tid> tid = entries.next(direction)) {

@@ -122,7 +122,6 @@ void OpenTable::insert(std::span<Row> rows) {
 void OpenTable::before_changing(const Row& row) {
   // A command cannot change what it wrote itself.
   if (row.written_here_) advance_command();
-  written_ = true;
 }
 
 bool OpenTable::write_update(Row& row, bool wait) {
@@ -143,6 +142,7 @@ bool OpenTable::write_update(Row& row, bool wait) {
 #endif
   });
   if (outcome == TM_Ok) {
+    written_ = true;
     row.tid_ = to_tid(tuple->t_self);
     row.written_here_ = true;
     index_row(row, *tuple, true, HeapTupleIsHeapOnly(tuple));
@@ -153,11 +153,13 @@ bool OpenTable::write_update(Row& row, bool wait) {
 
 bool OpenTable::write_delete(const Row& row, bool wait) {
   before_changing(row);
-  return guard([&] {
-           ItemPointerData pointer = to_pointer(row.tid_);
-           TM_FailureData failure;
-           return heap_delete(relation_, &pointer, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, false);
-         }) == TM_Ok;
+  const TM_Result outcome = guard([&] {
+    ItemPointerData pointer = to_pointer(row.tid_);
+    TM_FailureData failure;
+    return heap_delete(relation_, &pointer, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, false);
+  });
+  written_ |= outcome == TM_Ok;
+  return outcome == TM_Ok;
 }
 
 // A write that does not wait also refuses a row that only this transaction has locked.
@@ -246,6 +248,7 @@ Locked OpenTable::lock(Row& row, RowLock mode, Wait wait) {
       return result;
     });
     if (outcome == TM_Ok) {
+      written_ = true;
       load(row, *newest);
       return Locked::yes;
     }

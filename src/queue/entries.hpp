@@ -33,7 +33,7 @@ class Entries : Pinned {
 
  private:
   bool try_exclude_steps(Entry& row);
-  void announce_departure(const Entry& row, const Place& place, const std::optional<Place>& turn, bool frees_room);
+  void announce_departure(const Entry& row, const Place& place, const std::optional<Place>& turn, bool stays_leased);
   void announce_arrival(const Entry& row, Instant now);
 
   shmem::PlacedTable table_;

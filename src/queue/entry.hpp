@@ -74,6 +74,9 @@ inline bool is_live(const Entry& row) { return state_of(row) == State::pending |
 inline Kind kind_of(const Entry& row) { return row.has(entry::kWorkflowId) ? Kind::workflow : Kind::job; }
 
 inline int32_t max_attempts_of(const Entry& row) { return row.get(entry::kMaxAttempts).value_or(kDefaultMaxAttempts); }
+inline Duration lease_duration_of(const Entry& row) {
+  return row.get(entry::kLeaseDuration).value_or(kDefaultLeaseDuration);
+}
 inline bool has_attempts_left(const Entry& row) { return row.get(entry::kAttempts) < max_attempts_of(row); }
 inline Instant expiry_of(const Entry& row) { return row.get(entry::kExpiresAt).value_or(Instant::infinity()); }
 

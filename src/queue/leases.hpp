@@ -13,7 +13,8 @@ size_t finish_leases(std::span<Lease> leases, bool jobs_only, Transition transit
 // Visits the leases that were renewed. Without a duration, each is renewed for as long as it was claimed.
 void renew_leases(std::span<Lease> leases, std::optional<Duration> duration, FunctionRef<void(Lease)> visit);
 
-// Visits the entries that hold a valid lease: of one queue in all its groups, or of every queue.
+// Visits, in lock order, the entries that hold a valid lease: of one queue in all its groups, or of every queue.
+// What the visitor allocates is freed after each.
 void each_leased(Entries& entries, std::optional<Text> queue, Instant now, FunctionRef<void(const Entry&)> visit);
 
 enum class Eviction {

@@ -11,6 +11,8 @@ using Budget = uint64_t;
 
 Budget budget_of(Text queue, Text group = {});
 Budget budget_of(const Entry& row);
+// From an entry's kPlace.
+Budget budget_of(const Place& place);
 // Zero for NULL.
 uint64_t hash_of(std::optional<Text> name);
 
@@ -21,6 +23,7 @@ inline constexpr shmem::PlaceIndex kByTurn{{"entry_turn_place"}, entry::kTurnPla
 inline constexpr shmem::PlaceIndex kByTimer{{"entry_timer_place"}, entry::kTimerPlace};
 inline constexpr shmem::PlaceIndex kByLapse{{"entry_lapse_place"}, entry::kLapsePlace};
 inline constexpr shmem::PlaceIndex kByKey{{"entry_key_place"}, entry::kKeyPlace};
+inline constexpr std::array kEntryIndexes = {kByPlace, kByPartitionPlace, kByTurn, kByTimer, kByLapse, kByKey};
 
 // A pending entry without a partition key is in its unkeyed lane. One with a key is in both of the others:
 // in claim order, and by partition for when some partitions are blocked or must take turns.
@@ -49,6 +52,8 @@ inline constexpr Instant kStageFresh{2000000};
 
 // The entries that hold a deduplication key, by id. Jobs and workflows have keys of their own.
 Lane key_lane(Text queue, Kind kind, Text dedup_key);
+// Spans all of a queue's keys.
+Lane key_lanes(Text queue);
 
 void assign_places(Entry& row);
 

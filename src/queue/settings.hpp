@@ -52,6 +52,7 @@ pg::Table& settings_table();
 pg::Table& pause_table();
 
 enum class OnExhausted { dead, drop, forward };
+inline constexpr std::array<Text, 3> kOnExhaustedNames = {"dead", "drop", "forward"};
 OnExhausted parse_on_exhausted(Text text);
 
 struct Rate {
@@ -106,5 +107,6 @@ std::shared_ptr<const Settings> settings_of(Text queue);
 
 // The group that a call on this queue names. It must name one if there are any, and one that exists.
 Text checked_group(Text queue, const Settings& settings, std::optional<Text> group);
+[[noreturn]] void throw_no_such_group(Text queue, Text group);
 
 }  // namespace capstan::queue

@@ -1,4 +1,4 @@
-// The checks that entry points share. Each names the argument in its error, returns its value, and lets NULL pass.
+// The checks that entry points share. Each names the argument in its error.
 #pragma once
 
 #include <initializer_list>
@@ -18,7 +18,10 @@ void check_count(Text argument, int32_t value);       // zero or more
 void check_batch_size(Text argument, int32_t value);  // at most 100,000
 
 // The position of the value among the choices, whatever its letter case and the spaces around it.
-size_t choose(Text argument, Text value, std::initializer_list<Text> choices);
+size_t choose_among(Text argument, Text value, std::span<const Text> choices);
+inline size_t choose(Text argument, Text value, std::initializer_list<Text> choices) {
+  return choose_among(argument, value, choices);
+}
 
 // Takes the next argument of a pg::Call and checks it: required(call, "queue", check_name).
 template <class Call, class T>

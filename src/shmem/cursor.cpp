@@ -187,6 +187,7 @@ pg::Sighting* Cursor::next() {
         (start_ && presence != pg::Presence::gone && presence != pg::Presence::left)) {
       return &sighting_;
     }
+    sighting_.row.discard();
   }
 }
 

@@ -25,7 +25,7 @@ class Cursor : Pinned {
   // For a zone of very many short lanes with no tracks: a lane gets hints only once it has proved costly.
   void add_short_lane(const PlaceIndex& index, const Lane& lane);
 
-  // Valid until the next call. The row is in the current memory context.
+  // Valid until the next call. The row is in the current memory context, which must outlast the cursor.
   pg::Sighting* next();
 
   // These are about the entry that next() last returned.

@@ -23,7 +23,7 @@ void deregister() noexcept {
   const std::optional<Baton>& baton = registration->baton;
   if (slot.is_taker()) {
     if (slot.woken) table.pass_on(slot.baton);
-    if (baton && (!registration->is_satisfied || baton->open_ended || slot.appetite.is_picky)) table.pass_on(*baton);
+    if (baton && (!registration->is_satisfied || baton->open_ended)) table.pass_on(*baton);
     if (slot.alarm.finite()) table.pass_on({.open_ended = true});
   }
   table.leave();
@@ -48,6 +48,12 @@ void Waiter::satisfied() {
   registration->is_satisfied = true;
 }  // NOLINT(readability-convert-member-functions-to-static)
 
+void Waiter::passed_over() {  // NOLINT(readability-convert-member-functions-to-static)
+  // Round zero is this waiter's own timer, and the others have theirs.
+  const std::optional<Baton>& baton = registration->baton;
+  if (baton && baton->round != 0) WaiterTable::Session(WaiterTable::attached()).pass_on(*baton);
+}
+
 bool Waiter::sleep(Instant deadline, Instant alarm) {  // NOLINT(readability-convert-member-functions-to-static)
   const Instant start = pg::real_now();
   Instant until = start + pg::recheck_interval();
@@ -56,9 +62,6 @@ bool Waiter::sleep(Instant deadline, Instant alarm) {  // NOLINT(readability-con
     WaiterTable::Session table(WaiterTable::attached());
     WaiterSlot& slot = table.own_slot();
     const bool shares_alarm = slot.is_taker() && !slot.appetite.is_picky;
-    // Round zero is this waiter's own timer, and a picky one keeps timers for nobody else.
-    const std::optional<Baton>& baton = registration->baton;
-    if (baton && baton->round != 0 && slot.is_taker() && slot.appetite.is_picky) table.pass_on(*baton);
     registration->baton.reset();
     slot.alarm = alarm >= until || (shares_alarm && table.has_other_alarm_by(alarm)) ? Instant::infinity() : alarm;
     until = slot.next_look = std::min(until, slot.alarm);
@@ -81,17 +84,17 @@ bool Waiter::sleep(Instant deadline, Instant alarm) {  // NOLINT(readability-con
   return woken;
 }
 
-Duration checked_wait(std::optional<Duration> wait) {
+Duration checked_wait(std::optional<Duration> wait, const char* argument) {
   if (!wait || *wait == Duration{}) return {};
-  if (*wait < Duration{}) throw Error(sqlstate::kInvalidValue, "wait must not be negative");
+  if (*wait < Duration{}) throw Error(sqlstate::kInvalidValue, concat(argument, " must not be negative"));
   if (*wait > pg::max_wait()) {
     throw Error(sqlstate::kOverLimit,
-                concat("wait is ", (wait->micros - 1) / 1000 + 1, " ms, but the limit is ",
+                concat(argument, " is ", (wait->micros - 1) / 1000 + 1, " ms, but the limit is ",
                        pg::max_wait().micros / 1000, " ms"),
                 {}, "Wait again in a loop, use CALL capstan.queue_wait, or raise capstan.max_wait.");
   }
   if (!pg::is_read_committed()) {
-    throw Error(sqlstate::kInvalidValue, "wait needs the READ COMMITTED isolation level",
+    throw Error(sqlstate::kInvalidValue, concat(argument, " needs the READ COMMITTED isolation level"),
                 "This transaction's snapshot would hide whatever it waits for.");
   }
   return *wait;
@@ -103,6 +106,7 @@ bool wait_until(std::span<const Topic> topics, Appetite appetite, Duration wait,
   Waiter waiter(topics, appetite);
   for (;;) {
     const Look outcome = look();
+    if (outcome.passed_over) waiter.passed_over();
     if (outcome.done) {
       waiter.satisfied();
       return true;

@@ -26,7 +26,7 @@ void set_alarm_at_commit(Topic topic, Duration delay);
 struct Appetite {
   // How many items it takes. An observer takes none, and is woken for all of them.
   uint32_t items = 0;
-  // It may have to leave an item that another waiter could take.
+  // It may have to leave an item that another waiter could take, so it keeps no alarm for the others.
   bool is_picky = false;
 };
 
@@ -42,16 +42,20 @@ class Waiter : Pinned {
 
   // The last look found something. Otherwise a wake-up that this waiter leaves with goes to another.
   void satisfied();
+  // The last look left something that another taker might have.
+  void passed_over();
 };
 
 struct Look {
   bool done = false;
   // When, on pg::now()'s clock, the answer may change without any transaction's help.
   Instant next_change = Instant::infinity();
+  // See Waiter::passed_over.
+  bool passed_over = false;
 };
 
 // Refuses a wait that is negative, over capstan.max_wait, or outside READ COMMITTED. NULL means none.
-Duration checked_wait(std::optional<Duration> wait);
+Duration checked_wait(std::optional<Duration> wait, const char* argument = "wait");
 
 // Looks until one look is done or the time is up, and returns whether it was. With no wait it looks once.
 // A look that is not done must close its tables, hold no lock, and free what it allocated.

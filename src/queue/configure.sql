@@ -1,0 +1,71 @@
+CREATE FUNCTION capstan.queue_configure(
+    queue text,
+    lease_duration interval DEFAULT NULL,
+    max_attempts integer DEFAULT NULL,
+    backoff_base interval DEFAULT NULL,
+    backoff_max interval DEFAULT NULL,
+    dead_retention interval DEFAULT NULL,
+    done_retention interval DEFAULT NULL,
+    on_exhausted text DEFAULT NULL,
+    dead_letter_queue text DEFAULT NULL,
+    notify boolean DEFAULT NULL,
+    concurrency integer DEFAULT NULL,
+    worker_concurrency integer DEFAULT NULL,
+    rate_limit integer DEFAULT NULL,
+    rate_period interval DEFAULT NULL,
+    partition_concurrency integer DEFAULT NULL,
+    partition_worker_concurrency integer DEFAULT NULL,
+    partition_rate_limit integer DEFAULT NULL,
+    partition_rate_period interval DEFAULT NULL,
+    ordered boolean DEFAULT NULL,
+    fair boolean DEFAULT NULL,
+    workflow_retention interval DEFAULT NULL,
+    app text DEFAULT NULL,
+    app_version text DEFAULT NULL,
+    reset text[] DEFAULT NULL,
+    if_exists text DEFAULT 'merge'
+)
+RETURNS capstan.queues
+AS 'MODULE_PATHNAME', 'capstan_queue_configure' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_configure IS
+    'Changes a queue''s settings and returns them all. NULL leaves one alone, and reset restores the defaults of '
+    'those it names. if_exists is merge, replace, keep or replace_if_latest.';
+
+CREATE FUNCTION capstan.queue_pause(
+    queue text,
+    partition_key text DEFAULT NULL,
+    until timestamptz DEFAULT NULL
+)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'capstan_queue_pause' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_pause IS
+    'Stops a queue or partition from handing out work, until it is resumed or the given time. False if it was '
+    'paused already; the new end applies either way.';
+
+CREATE FUNCTION capstan.queue_resume(queue text, partition_key text DEFAULT NULL)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'capstan_queue_resume' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_resume IS
+    'Ends the pause of a queue, or of one partition. False if it was not paused.';
+
+CREATE FUNCTION capstan.queue_subscribe(queue text, consumer_group text, backlog boolean DEFAULT false)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'capstan_queue_subscribe' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_subscribe IS
+    'Adds a consumer group, which gets its own copy of every new job. The first group adopts the jobs already '
+    'there; a later one gets the live ones with backlog. False if it exists.';
+
+CREATE FUNCTION capstan.queue_unsubscribe(queue text, consumer_group text)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'capstan_queue_unsubscribe' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_unsubscribe IS
+    'Removes a consumer group and its copies. The last group''s jobs go back to the queue. False if there is no '
+    'such group.';
+
+INSERT INTO capstan.access_rule VALUES
+    ('queue_configure', 'admin'),
+    ('queue_pause', 'admin'),
+    ('queue_resume', 'admin'),
+    ('queue_subscribe', 'admin'),
+    ('queue_unsubscribe', 'admin');
+

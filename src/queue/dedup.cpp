@@ -1,0 +1,74 @@
+#include "queue/dedup.hpp"
+
+#include "queue/locks.hpp"
+#include "queue/timed_rows.hpp"
+
+namespace capstan::queue {
+namespace {
+
+// A hold's position is its end and its job's id.
+constexpr shmem::PlaceIndex kHoldsByKey{{"key_hold_pkey"}, {0, "place"}};
+constexpr shmem::PlaceIndex kHoldsByTimer{{"key_hold_timer_place"}, {1, "timer_place"}};
+constexpr pg::Column<Text> kHeldKey{2, "dedup_key"};
+pg::Table table_of_holds("key_hold", {kHoldsByKey.column, kHoldsByTimer.column, kHeldKey});
+
+// Returns false if an entry moved during the read.
+bool read_entries(Entries& entries, const Lane& key, Instant now, KeyState& state) {
+  shmem::Cursor cursor(entries.table(), {.uncommitted = true});
+  cursor.add_short_lane(kByKey, key);
+  while (const pg::Sighting* found = cursor.next()) {
+    const Entry& row = found->row;
+    if (found->presence == pg::Presence::just_left) return false;
+    if (row.has(entry::kDebounceUntil) && row.get(entry::kRunAt) <= now) {
+      if (found->presence == pg::Presence::present) state.fallen_due.push_back(row);
+    } else if (found->presence == pg::Presence::arriving) {
+      state.newcomer = found->xid;
+    } else {
+      // An entry that an open transaction is changing or finishing holds the key until that commits.
+      if (std::exchange(state.holder, row.get(entry::kId)) != row.get(entry::kId)) state.copies.clear();
+      state.copies.push_back(row);
+    }
+  }
+  std::ranges::sort(state.copies, {}, [](const Entry& row) { return row.get(entry::kGroup); });
+  return true;
+}
+
+void read_holds(const Lane& key, Instant now, KeyState& state) {
+  const pg::Key unexpired{.at_least = pg::to_value(Place{key, {}, Position::last_at(now).next()}),
+                          .at_most = pg::to_value(Place{key, {}, Position::last()})};
+  pg::OpenTable(table_of_holds, pg::Access::read).scan_dirty(kHoldsByKey.index, unexpired, [&](pg::Sighting& found) {
+    if (found.presence == pg::Presence::arriving) {
+      state.newcomer = found.xid;
+    } else {
+      state.holder = found.row.get(kHoldsByKey.column)->position.id;
+    }
+    return true;
+  });
+}
+
+}  // namespace
+
+KeyState read_key(Entries& entries, const Lane& key, Instant now) {
+  KeyState state;
+  while (!read_entries(entries, key, now, state)) state = KeyState();
+  if (!state.holder) read_holds(key, now, state);
+  return state;
+}
+
+pg::LockName lock_of_key(const Lane& key) { return dedup_lock(mix(key.subject, key.detail)); }
+
+void hold_key(const Lane& key, Text dedup_key, JobId id, Instant until) {
+  pg::Row row;
+  row.set(kHoldsByKey.column, Place{key, {}, {until, id}});
+  row.set(kHoldsByTimer.column, Place{kTimedRowLane, {}, {until, id}});
+  row.set(kHeldKey, dedup_key);
+  shmem::PlacedTable(table_of_holds, pg::Access::write, {&kHoldsByTimer, 1}).insert(row);
+}
+
+void drop_holds(const Lane& keys) { remove_timed_rows(table_of_holds, kHoldsByKey, keys); }
+
+Swept sweep_holds(size_t max_rows, Instant now) {
+  return sweep_timed_rows(table_of_holds, kHoldsByTimer, max_rows, now);
+}
+
+}  // namespace capstan::queue

@@ -1,0 +1,29 @@
+// Who holds a deduplication key: a live entry, or a hold that dedup_for left.
+#pragma once
+
+#include "pg/lock.hpp"
+#include "queue/entries.hpp"
+#include "queue/sweep.hpp"
+
+namespace capstan::queue {
+
+struct KeyState {
+  std::optional<JobId> holder;
+  // The holder's live entries, in lock order.
+  pg::Vector<Entry, 1> copies;
+  // An open transaction that is writing an entry with this key.
+  pg::Xid newcomer = 0;
+  // Debounced entries that have fallen due, and so no longer count.
+  pg::Vector<Entry, 1> fallen_due;
+};
+
+// To add an entry on the strength of the answer, hold lock_of_key until it is flushed.
+KeyState read_key(Entries& entries, const Lane& key, Instant now);
+pg::LockName lock_of_key(const Lane& key);
+
+void hold_key(const Lane& key, Text dedup_key, JobId id, Instant until);
+// For one key, or with key_lanes for a whole queue.
+void drop_holds(const Lane& keys);
+Swept sweep_holds(size_t max_rows, Instant now);
+
+}  // namespace capstan::queue

@@ -1,0 +1,256 @@
+#include "queue/enqueue.hpp"
+
+#include <numeric>
+
+#include "pg/guard.hpp"
+#include "pg/json.hpp"
+#include "pg/settings.hpp"
+#include "queue/dedup.hpp"
+#include "queue/hooks.hpp"
+#include "queue/locks.hpp"
+
+namespace capstan::queue {
+namespace {
+
+// Enough to fill several pages with one WAL record each.
+constexpr size_t kRowsPerInsert = 128;
+
+template <class T>
+std::optional<T> unless_default(std::optional<T> value, T built_in) {
+  return value == built_in ? std::nullopt : value;
+}
+
+template <class T>
+std::optional<T> either(std::optional<T> own, std::optional<T> inherited) {
+  return own ? own : inherited;
+}
+
+void set_item(Entry& row, const Item& item) {
+  row.set(entry::kPayload, item.payload);
+  row.set(entry::kPartitionKey, item.partition_key);
+  row.set(entry::kDedupKey, item.dedup_key);
+}
+
+// False if any is busy, or has changed since it was read.
+bool try_lock_all(Entries& entries, std::span<Entry> rows) {
+  return std::ranges::all_of(rows, [&](Entry& row) {
+    const pg::Tid read = row.tid();
+    return entries.table().lock(row, pg::RowLock::exclusive, pg::Wait::skip) == pg::Locked::yes && row.tid() == read;
+  });
+}
+
+void release_key(Entries& entries, std::span<Entry> rows, Instant now) {
+  for (Entry& row : rows) {
+    row.set(entry::kKeyReleased, true);
+    // Only an entry that has fallen due is not locked here, and whoever has that one is claiming or deleting it.
+    std::ignore = entries.try_save(row, now);
+  }
+}
+
+// Equal keys meet in the same order in every batch, so racing batches settle at their first common key.
+void enqueue_keyed(const Options& options, std::span<Item> items) {
+  pg::Vector<size_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return items[i].dedup_key; });
+
+  pg::Vector<JobId> ids(items.size());
+  pg::without_holding([&] {
+    Entries entries(pg::Access::write);
+    Producer producer(entries, options);
+    pg::Vector<Text> held;
+    for (const size_t i : order) {
+      const pg::Scratch scratch;
+      const Admission admission = producer.add(items[i]);
+      ids[i] = admission.id;
+      const bool is_refused = admission.outcome == Admission::Outcome::held && options.on_conflict == OnConflict::error;
+      if (is_refused && (held.empty() || held.back() != items[i].dedup_key)) held.push_back(*items[i].dedup_key);
+    }
+    if (!held.empty()) throw_keys_held(options.queue, {held.data(), held.size()}, items.size());
+  });
+  for (size_t i = 0; i < items.size(); ++i) items[i].id = ids[i];
+}
+
+}  // namespace
+
+Producer::Producer(Entries& entries, const Options& options) : entries_(entries), options_(options) {
+  pg::lock_until_end(membership_lock(options.queue), pg::Sharing::shared);
+  settings_ = settings_of(options.queue);
+  hooks.on_use();
+}
+
+Entry Producer::draft(const std::optional<Debounce>& debounce) const {
+  Entry row;
+  set_state(row, State::pending);
+  row.set(entry::kQueue, options_.queue);
+  row.set(entry::kEnqueuedAt, now_);
+  row.set(entry::kRunAt, options_.delay ? now_ + *options_.delay : options_.run_at.value_or(now_));
+  if (debounce) {
+    row.set(entry::kRunAt, now_ + std::min(debounce->period, debounce->max_wait));
+    row.set(entry::kDebounceUntil, now_ + debounce->max_wait);
+  }
+  if (options_.expires_in) row.set(entry::kExpiresAt, now_ + *options_.expires_in);
+  row.set(entry::kPriority, options_.priority);
+  row.set(entry::kAttempts, 0);
+  row.set(entry::kName, options_.name);
+  row.set(entry::kMetadata, options_.metadata);
+  row.set(entry::kWorkflowId, options_.workflow_id);
+  row.set(entry::kApp, options_.app);
+  row.set(entry::kAppVersion, options_.app_version);
+
+  const Settings& queue = *settings_;
+  row.set(entry::kLeaseDuration,
+          unless_default(either(options_.lease_duration, queue.lease_duration), kDefaultLeaseDuration));
+  row.set(entry::kMaxAttempts, unless_default(either(options_.max_attempts, queue.max_attempts), kDefaultMaxAttempts));
+  row.set(entry::kBackoffBase, unless_default(either(options_.backoff_base, queue.backoff_base), kDefaultBackoffBase));
+  row.set(entry::kBackoffMax, unless_default(queue.backoff_max, kDefaultBackoffMax));
+  row.set(entry::kDeadRetention, queue.dead_retention);
+  row.set(entry::kDoneRetention, unless_default(queue.done_retention, Duration{}));
+  return row;
+}
+
+void Producer::append_copies(pg::Vector<Entry, 1>& rows, const Entry& draft, const Item& item) const {
+  const JobId id = item.id ? *item.id : new_entry_id();
+  const auto append = [&](Text group) {
+    Entry& row = rows.emplace_back(draft);
+    row.set(entry::kId, id);
+    row.set(entry::kGroup, group);
+    set_item(row, item);
+  };
+  if (kind() == Kind::workflow) return append("");
+  for (const std::string& group : settings_->job_groups()) append(group);
+}
+
+void Producer::store(std::span<Entry> rows) {
+  entries_.add(rows, now_);
+  if (kind() == Kind::workflow) return;
+  const std::span<const std::string> groups = settings_->job_groups();
+  for (const std::string& group : groups)
+    shmem::tally(options_.queue, group, false)[shmem::Counter::enqueued] += rows.size() / groups.size();
+}
+
+void Producer::add_all(std::span<const Item> items) {
+  now_ = pg::now();
+  const Entry common = draft(std::nullopt);
+  while (!items.empty()) {
+    pg::check_interrupts();
+    const pg::Scratch scratch;
+    pg::Vector<Entry, 1> rows;
+    rows.reserve(std::min(items.size(), kRowsPerInsert));
+    for (; !items.empty() && rows.size() < kRowsPerInsert; items = items.subspan(1))
+      append_copies(rows, common, items.front());
+    store({rows.data(), rows.size()});
+  }
+}
+
+Admission Producer::add(const Item& item) {
+  if (item.dedup_key) return admit(item, std::nullopt);
+  now_ = pg::now();
+  return insert(item, std::nullopt);
+}
+
+Admission Producer::debounce(const Item& item, Duration period, std::optional<Duration> max_wait) {
+  return admit(item, Debounce{period, max_wait.value_or(Duration::forever())});
+}
+
+Admission Producer::insert(const Item& item, const std::optional<Debounce>& debounce) {
+  pg::Vector<Entry, 1> rows;
+  append_copies(rows, draft(debounce), item);
+  store({rows.data(), rows.size()});
+  return {Admission::Outcome::added, rows.front().get(entry::kId), rows.front()};
+}
+
+Admission Producer::rewrite(std::span<Entry> copies, const Item& item, const std::optional<Debounce>& debounce) {
+  const Entry fresh = draft(debounce);
+  for (Entry& row : copies) {
+    if (debounce) {
+      row.set(entry::kRunAt, std::min(now_ + debounce->period, *row.get(entry::kDebounceUntil)));
+      row.set(entry::kPayload, item.payload);
+      if (options_.metadata) row.set(entry::kMetadata, options_.metadata);
+    } else {
+      using namespace entry;  // NOLINT(google-build-using-namespace)
+      for (const pg::AnyColumn& column : std::initializer_list<pg::AnyColumn>{
+               kEnqueuedAt, kRunAt, kExpiresAt, kLapsedAt, kDebounceUntil, kLeaseDuration, kBackoffBase, kBackoffMax,
+               kDeadRetention, kDoneRetention, kPriority, kAttempts, kMaxAttempts, kName, kLastError, kMetadata}) {
+        row.set_value(column, fresh.value(column));
+      }
+      // Its turn in one partition gives it none in another.
+      if (row.get(kPartitionKey) != item.partition_key) row.set(kClaimedAt, std::nullopt);
+      set_item(row, item);
+    }
+    entries_.save(row, now_);
+  }
+  return {Admission::Outcome::rewritten, copies.front().get(entry::kId), copies.front()};
+}
+
+Admission Producer::admit(const Item& item, const std::optional<Debounce>& debounce) {
+  const Lane key = key_lane(options_.queue, kind(), *item.dedup_key);
+  const auto may_change = [&](const KeyState& state) {
+    if (!debounce) return options_.on_conflict == OnConflict::replace;
+    return !state.copies.empty() && state.copies.front().has(entry::kDebounceUntil) &&
+           (kind() == Kind::job || state.copies.front().get(entry::kName) == options_.name);
+  };
+  // A group that has already started or finished the holder needs a new job to see the new payload.
+  const auto is_untouched = [&](std::span<const Entry> copies) {
+    return copies.size() == (kind() == Kind::job ? settings_->job_groups().size() : 1) &&
+           std::ranges::all_of(copies, [](const Entry& row) { return state_of(row) == State::pending; });
+  };
+
+  for (;;) {
+    std::optional<pg::BriefLock> lock(std::in_place, lock_of_key(key));
+    now_ = pg::now();
+    KeyState state = read_key(entries_, key, now_);
+    const std::span<Entry> copies(state.copies.data(), state.copies.size());
+    if (state.holder && !may_change(state)) {
+      return {Admission::Outcome::held, *state.holder, copies.empty() ? std::nullopt : std::optional(copies.front())};
+    }
+
+    if (state.newcomer == 0 && try_lock_all(entries_, copies)) {
+      const bool rewrites = !copies.empty() && (debounce || is_untouched(copies));
+      release_key(entries_, {state.fallen_due.data(), state.fallen_due.size()}, now_);
+      if (!rewrites) release_key(entries_, copies, now_);
+      if (state.holder && !debounce && (!rewrites || options_.dedup_for)) drop_holds(key);
+      Admission admission = rewrites ? rewrite(copies, item, debounce) : insert(item, debounce);
+      if (options_.dedup_for > Duration{}) hold_key(key, *item.dedup_key, admission.id, now_ + *options_.dedup_for);
+      entries_.table().flush();
+      return admission;
+    }
+
+    lock.reset();
+    if (state.newcomer != 0) {
+      pg::wait_for(state.newcomer);
+    } else {
+      for (Entry& row : copies) entries_.table().lock(row, pg::RowLock::exclusive, pg::Wait::block);
+    }
+  }
+}
+
+void throw_keys_held(Text queue, std::span<const Text> keys, size_t total) {
+  pg::JsonBuilder detail;
+  detail.open_object().key("queue").add(queue).key("keys").open_array();
+  for (const Text key : keys) detail.add(key);
+  detail.close().key("total").add(static_cast<int64_t>(total)).close();
+  const std::string subject =
+      keys.size() == 1 ? concat("dedup_key ", pg::quoted(keys.front()), " is") : concat(keys.size(), " dedup_keys are");
+  throw Error(sqlstate::kKeyHeld, concat(subject, " already held in queue ", pg::quoted(queue)),
+              std::string(pg::json_text(detail.finish())));
+}
+
+JobId enqueue(const Options& options, const Item& item) {
+  Entries entries(pg::Access::write);
+  const Admission admission = Producer(entries, options).add(item);
+  if (admission.outcome == Admission::Outcome::held && options.on_conflict == OnConflict::error) {
+    throw_keys_held(options.queue, {&*item.dedup_key, 1}, 1);
+  }
+  return admission.id;
+}
+
+void enqueue_batch(const Options& options, std::span<Item> items) {
+  Entries entries(pg::Access::write);
+  const pg::Sequence next_id = entry_ids();
+  for (Item& item : items) item.id = next_id();
+  if (std::ranges::any_of(items, [](const Item& item) { return item.dedup_key.has_value(); }))
+    return enqueue_keyed(options, items);
+  Producer(entries, options).add_all(items);
+}
+
+}  // namespace capstan::queue

@@ -1,0 +1,53 @@
+CREATE FUNCTION capstan.queue_get(id bigint, consumer_group text DEFAULT NULL)
+RETURNS SETOF capstan.jobs
+AS 'MODULE_PATHNAME', 'capstan_queue_get' LANGUAGE C ROWS 1;
+COMMENT ON FUNCTION capstan.queue_get IS
+    'A job by its id, live, dead or done: one row for each consumer group, and none once it is gone.';
+
+CREATE FUNCTION capstan.queue_cancel(id bigint, keep boolean DEFAULT false)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'capstan_queue_cancel' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_cancel IS
+    'Deletes a pending or processing job in every group, or with keep makes it dead. False if there is none.';
+
+CREATE FUNCTION capstan.queue_update(
+    id bigint,
+    priority integer DEFAULT NULL,
+    run_at timestamptz DEFAULT NULL,
+    max_attempts integer DEFAULT NULL
+)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'capstan_queue_update' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_update IS
+    'Changes a pending job. False if there is none.';
+
+CREATE FUNCTION capstan.queue_redrive(
+    queue text,
+    ids bigint[] DEFAULT NULL,
+    to_queue text DEFAULT NULL,
+    max_jobs integer DEFAULT 1000,
+    consumer_group text DEFAULT NULL
+)
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'capstan_queue_redrive' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_redrive IS
+    'Makes dead jobs pending again, with their attempts reset and no expiry, and counts them. One whose '
+    'deduplication key is held stays dead.';
+
+CREATE FUNCTION capstan.queue_purge(
+    queue text,
+    states text[] DEFAULT '{pending,processing}',
+    ids bigint[] DEFAULT NULL
+)
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'capstan_queue_purge' LANGUAGE C;
+COMMENT ON FUNCTION capstan.queue_purge IS
+    'Deletes a queue''s jobs in these states, in every group, and counts them.';
+
+INSERT INTO capstan.access_rule VALUES
+    ('queue_get', 'producer'),
+    ('queue_cancel', 'worker'),
+    ('queue_update', 'admin'),
+    ('queue_redrive', 'admin'),
+    ('queue_purge', 'admin');
+

@@ -1,0 +1,88 @@
+#include "queue/rate_ledger.hpp"
+
+#include "queue/timed_rows.hpp"
+
+namespace capstan::queue {
+namespace {
+
+constexpr Zone kLedgerZone = 1;
+constexpr size_t kLargestChunk = 256;
+
+constexpr shmem::PlaceIndex kLedgerByPlace{{"rate_ledger_pkey"}, {0, "place"}};
+constexpr shmem::PlaceIndex kLedgerByTimer{{"rate_ledger_timer_place"}, {1, "timer_place"}};
+constexpr pg::Column<int32_t> kClaims{2, "claims"};
+pg::Table table_of_claims("rate_ledger", {kLedgerByPlace.column, kLedgerByTimer.column, kClaims});
+
+}  // namespace
+
+RateLedger::RateLedger(pg::Access access) : table_(table_of_claims, access, {&kLedgerByTimer, 1}) {}
+
+// Rows are deleted only after they have left the window, so this meets few dead ones and needs no hints.
+void RateLedger::visit(const Lane& lane, Position first, pg::Direction direction,
+                       FunctionRef<bool(Position, int32_t, bool)> row) {
+  Position last = Position::last();
+  for (size_t limit = 1;; limit = std::min(4 * limit, kLargestChunk)) {
+    pg::Vector<pg::PlacedTid, 8> places;
+    const bool reached_end = table_.read_places(kLedgerByPlace.index, Place{lane, {}, first}.encode(),
+                                                Place{lane, {}, last}.encode(), limit, places, direction);
+    for (const pg::PlacedTid& placed : places) {
+      pg::Sighting found = table_.inspect(placed.tid);
+      if (found.presence <= pg::Presence::left || found.row.get(kLedgerByPlace.column) != placed.place) continue;
+      const int32_t claims = found.row.get(kClaims);
+      found.row.discard();
+      if (!row(placed.place.position, claims, found.xid == 0)) return;
+    }
+    if (reached_end) return;
+    if (direction == pg::Direction::forward) {
+      first = places.back().place.position.next();
+    } else {
+      last = places.back().place.position.previous();
+    }
+  }
+}
+
+RateWindow RateLedger::read(Budget budget, uint64_t partition, Rate rate, int64_t wanted, Instant now) {
+  const Lane lane = Lane::of(kLedgerZone, budget, partition);
+  const Position start = Position::last_at(now - rate.period).next();
+  // Starting from the clock keeps totals above those of the rows that have left the window.
+  RateWindow window{.room = rate.limit, .latest = {now, now.micros}};
+  bool is_empty = true;
+  visit(lane, start, pg::Direction::backward, [&](Position newest, int32_t /*claims*/, bool /*is_committed*/) {
+    window.latest = {std::max(newest.at, now), newest.id};
+    return is_empty = false;
+  });
+  if (is_empty) return window;
+
+  visit(lane, start, pg::Direction::forward, [&](Position position, int32_t claims, bool is_committed) {
+    if (window.frees_at == Instant::infinity()) {
+      window.frees_at = position.at + rate.period;
+      // The totals give an upper bound, which also counts claims that were rolled back. Mostly that is enough.
+      const int64_t at_most = window.latest.id - position.id + claims;
+      if (at_most >= claims && rate.limit - at_most >= wanted) {
+        window.room = rate.limit - at_most;
+        return window.is_settled = false;
+      }
+    }
+    window.room -= claims;
+    window.is_settled &= is_committed;
+    return window.room > 0;
+  });
+  return window;
+}
+
+void RateLedger::record(Budget budget, uint64_t partition, Rate rate, const RateWindow& window, int32_t claims) {
+  const Position position{window.latest.at, window.latest.id + claims};
+  pg::Row row;
+  row.set(kLedgerByPlace.column, Place{Lane::of(kLedgerZone, budget, partition), {}, position});
+  row.set(kLedgerByTimer.column, Place{kTimedRowLane, {}, {position.at + rate.period, position.id}});
+  row.set(kClaims, claims);
+  table_.insert(row);
+}
+
+void drop_ledger(Budget budget) { remove_timed_rows(table_of_claims, kLedgerByPlace, Lane::of(kLedgerZone, budget)); }
+
+Swept sweep_ledger(size_t max_rows, Instant now) {
+  return sweep_timed_rows(table_of_claims, kLedgerByTimer, max_rows, now);
+}
+
+}  // namespace capstan::queue

@@ -1,0 +1,95 @@
+// Bringing dead jobs back.
+#include "pg/settings.hpp"
+#include "queue/dedup.hpp"
+#include "queue/hooks.hpp"
+#include "queue/locks.hpp"
+#include "queue/manage.hpp"
+#include "queue/settings.hpp"
+#include "shmem/cursor.hpp"
+
+namespace capstan::queue {
+namespace {
+
+void revive(Entry& row, Instant now) {
+  using namespace entry;  // NOLINT(google-build-using-namespace)
+  set_state(row, State::pending);
+  row.set(kRunAt, now);
+  row.set(kAttempts, 0);
+  for (const pg::AnyColumn& column : std::initializer_list<pg::AnyColumn>{kExpiresAt, kFinishedAt, kClaimedAt, kWorker,
+                                                                          kDebounceUntil, kKeyReleased}) {
+    row.set_value(column, {});
+  }
+}
+
+bool try_move(Entries& entries, Entry& row, Text destination, Instant now) {
+  if (!entries.try_remove(row)) return false;
+  // The other groups' copies keep the id.
+  if (!row.get(entry::kGroup).empty()) row.set(entry::kId, new_entry_id());
+  row.set(entry::kQueue, destination);
+  const std::shared_ptr<const Settings> settings = settings_of(destination);
+  for (const std::string& group : settings->job_groups()) {
+    Entry copy = row;
+    copy.set(entry::kGroup, group);
+    entries.add({&copy, 1}, now);
+  }
+  return true;
+}
+
+bool try_redrive(Entries& entries, Entry& row, Text destination) {
+  const Instant now = pg::now();
+  const bool moves = destination != row.get(entry::kQueue);
+  std::optional<pg::BriefLock> lock;
+  if (const std::optional<Text> dedup_key = row.get(entry::kDedupKey)) {
+    const Lane key = key_lane(destination, Kind::job, *dedup_key);
+    lock.emplace(lock_of_key(key));
+    const KeyState state = read_key(entries, key, now);
+    if (state.holder ? state.holder != row.get(entry::kId) : state.newcomer != 0) return false;
+  }
+  revive(row, now);
+  const bool redriven = moves ? try_move(entries, row, destination, now) : entries.try_save(row, now);
+  if (lock) entries.table().flush();
+  return redriven;
+}
+
+}  // namespace
+
+size_t redrive(const Redrive& request) {
+  Entries entries(pg::Access::write);
+  hooks.on_use();
+  const Text destination = request.to_queue.value_or(request.queue);
+  pg::lock_until_end(membership_lock(request.queue), pg::Sharing::shared);
+  pg::lock_until_end(membership_lock(destination), pg::Sharing::shared);
+  const std::shared_ptr<const Settings> settings = settings_of(request.queue);
+  if (request.group) checked_group(request.queue, *settings, request.group);
+
+  size_t redriven = 0;
+  if (request.ids) {
+    pg::Vector<JobId> ids = *request.ids;
+    const auto is_wanted = [&](const Entry& row) {
+      return redriven < request.max_jobs && state_of(row) == State::dead && row.get(entry::kQueue) == request.queue &&
+             (!request.group || row.get(entry::kGroup) == request.group);
+    };
+    each_locked_copy(entries, ids, is_wanted, [&](Entry& row) {
+      if (redriven < request.max_jobs && try_redrive(entries, row, destination)) ++redriven;
+    });
+    return redriven;
+  }
+
+  shmem::Cursor dead(entries.table(), {.expected = request.max_jobs});
+  for (const std::string& group : settings->job_groups()) {
+    if (!request.group || group == request.group)
+      dead.add_track(kByPlace, dead_lane(budget_of(request.queue, group)), {});
+  }
+  while (redriven < request.max_jobs) {
+    pg::Sighting* found = dead.next();
+    if (found == nullptr) break;
+    if (const pg::Scratch scratch; try_redrive(entries, found->row, destination)) {
+      dead.took();
+      ++redriven;
+    }
+    found->row.discard();
+  }
+  return redriven;
+}
+
+}  // namespace capstan::queue

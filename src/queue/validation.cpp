@@ -1,0 +1,82 @@
+#include "queue/validation.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "pg/call.hpp"
+#include "pg/json.hpp"
+#include "pg/settings.hpp"
+#include "pg/text.hpp"
+
+namespace capstan::queue {
+namespace {
+
+constexpr size_t kMaxNameBytes = 255;
+constexpr size_t kMaxKeyBytes = 1024;
+constexpr size_t kMaxMetadataBytes = 8192;
+
+[[noreturn]] void throw_too_large(Text argument, size_t size, size_t limit, std::string hint = {}) {
+  throw Error(sqlstate::kOverLimit, concat(argument, " is ", size, " bytes, but the limit is ", limit), {},
+              std::move(hint));
+}
+
+void require(bool holds, Text argument, Text rule) {
+  if (!holds) throw Error(sqlstate::kInvalidValue, concat(argument, " must ", rule));
+}
+
+void check_text(Text argument, Text value, size_t limit) {
+  require(!value.empty(), argument, "not be empty");
+  if (value.size() > limit) throw_too_large(argument, value.size(), limit);
+}
+
+Text trimmed(Text text) {
+  constexpr Text kSpaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+}  // namespace
+
+void check_name(Text argument, Text value) { check_text(argument, value, kMaxNameBytes); }
+
+void check_key(Text argument, Text value) { check_text(argument, value, kMaxKeyBytes); }
+
+void check_payload(Text argument, Json value) {
+  if (const auto size = pg::compact_size_over(value, pg::max_payload_size())) {
+    throw_too_large(argument, *size, pg::max_payload_size(),
+                    "Store it elsewhere and pass a reference, or raise capstan.max_payload_size.");
+  }
+}
+
+void check_metadata(Text argument, Json value) {
+  if (const auto size = pg::compact_size_over(value, kMaxMetadataBytes))
+    throw_too_large(argument, *size, kMaxMetadataBytes);
+}
+
+void check_positive(Text argument, Duration value) { require(value > Duration{}, argument, "be greater than zero"); }
+
+void check_not_negative(Text argument, Duration value) { require(value >= Duration{}, argument, "not be negative"); }
+
+void check_at_least_one(Text argument, int32_t value) { require(value >= 1, argument, "be at least 1"); }
+
+void check_count(Text argument, int32_t value) { require(value >= 0, argument, "not be negative"); }
+
+void check_batch_size(Text argument, int32_t value) {
+  if (std::cmp_greater(value, pg::kMaxBatch)) {
+    throw Error(sqlstate::kOverLimit, concat(argument, " is ", value, ", but the limit is ", pg::kMaxBatch));
+  }
+}
+
+size_t choose_among(Text argument, Text value, std::span<const Text> choices) {
+  const Text word = trimmed(value);
+  const auto chosen = std::ranges::find_if(choices, [&](Text choice) {
+    return choice == word || boost::algorithm::iequals(choice, word, std::locale::classic());
+  });
+  if (chosen != choices.end()) return chosen - choices.begin();
+
+  std::string listed;
+  for (const Text choice : choices) listed += concat(listed.empty() ? "" : ", ", choice);
+  throw Error(sqlstate::kInvalidValue, concat(argument, " ", pg::quoted(pg::clip_text(value, 100)), " is not valid"),
+              {}, concat("Use one of: ", listed, "."));
+}
+
+}  // namespace capstan::queue
