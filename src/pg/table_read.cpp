@@ -39,7 +39,7 @@ struct ScanKeys {
 class EntryScan : Pinned {
  public:
   EntryScan(Relation table, Relation index, IndexScanDesc& idle, MemoryContext memory, const Key& key, bool want_keys)
-      : idle_(idle), scan_(std::exchange(idle, nullptr)) {
+      : idle_(idle), memory_(memory), scan_(std::exchange(idle, nullptr)) {
     ScanKeys keys(index, key);
     guard([&] {
       MemoryContext caller_memory = MemoryContextSwitchTo(memory);
@@ -68,7 +68,11 @@ class EntryScan : Pinned {
   std::optional<Tid> next(Direction direction) {
     const ItemPointerData* found = guard([&] {
       CHECK_FOR_INTERRUPTS();
-      return index_getnext_tid(scan_, direction == Direction::forward ? ForwardScanDirection : BackwardScanDirection);
+      MemoryContext caller_memory = MemoryContextSwitchTo(memory_);
+      ItemPointer tid =
+          index_getnext_tid(scan_, direction == Direction::forward ? ForwardScanDirection : BackwardScanDirection);
+      MemoryContextSwitchTo(caller_memory);
+      return tid;
     });
     return found == nullptr ? std::nullopt : std::optional(to_tid(*found));
   }
@@ -83,6 +87,8 @@ class EntryScan : Pinned {
 
  private:
   IndexScanDesc& idle_;
+  // A scan allocates as it goes, and may be used inside a Scratch that it outlives.
+  MemoryContext memory_;
   IndexScanDesc scan_;
 };
 

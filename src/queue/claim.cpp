@@ -150,7 +150,9 @@ void append_topics(const Claimant& claimant, pg::Vector<shmem::Topic, 8>& topics
     if (claimant.app) topics.push_back(workflow_topic(budget, version, 0));
   };
   append_version(0);
-  if (claimant.app_version) append_version(hash_of(claimant.app_version));
+  if (!claimant.app_version) return;
+  append_version(hash_of(claimant.app_version));
+  topics.push_back(kLatestVersionTopic);
 }
 
 bool is_picky(const Claimant& claimant) {

@@ -23,9 +23,9 @@ CREATE TABLE capstan.entry (
     priority integer NOT NULL,
     attempts integer NOT NULL,
     max_attempts integer,
-    state "char" NOT NULL, -- w: pending, r: processing, d: dead, f: done
+    state "char" NOT NULL,
     key_released boolean,
-    consumer_group text COLLATE "C" NOT NULL, -- empty for none
+    consumer_group text COLLATE "C" NOT NULL,
     queue text COLLATE "C" NOT NULL,
     worker text COLLATE "C",
     -- Index keys, derived from the other columns in src/queue/places.cpp.

@@ -15,4 +15,7 @@ inline shmem::Topic workflow_topic(Budget budget, uint64_t version, uint64_t app
   return mix(mix(mix(budget, 3), version), app);
 }
 
+// Claims with a version listen here, since a promotion changes what they may take.
+inline constexpr shmem::Topic kLatestVersionTopic = 4;
+
 }  // namespace capstan::queue
