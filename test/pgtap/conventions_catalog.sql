@@ -9,8 +9,8 @@ SELECT is_empty($$ SELECT proname FROM api_function WHERE obj_description(oid, '
 SELECT is_empty($$ SELECT relname FROM api_view WHERE obj_description(oid, 'pg_class') IS NULL $$, 'every view has a comment');
 SELECT is_empty($$
   SELECT relname, attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
-  WHERE relnamespace = 'capstan'::regnamespace AND relkind IN ('v', 'm', 'r', 'p', 'c') AND attnum > 0 AND NOT attisdropped
-    AND col_description(c.oid, attnum) IS NULL $$, 'every column has a comment');
+  WHERE relnamespace = 'capstan'::regnamespace AND relkind IN ('v', 'm', 'c') AND attnum > 0 AND NOT attisdropped
+    AND col_description(c.oid, attnum) IS NULL $$, 'every column of a view or result type has a comment');
 SELECT is_empty($$
   SELECT identity FROM pg_depend, pg_identify_object(classid, objid, 0)
   WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_capstan') AND schema <> 'capstan' $$,

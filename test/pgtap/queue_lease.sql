@@ -107,7 +107,7 @@ SELECT is(max(attempt), 1, 'and comes back on its first attempt') FROM queue_cla
 CALL set_clock('0');
 SELECT queue_enqueue_batch('mine', numbers(3)), queue_enqueue('other', '1');
 CREATE TEMP TABLE mine AS SELECT lease, id, NULL::text AS workflow_id FROM queue_claim('mine', 'me', 2);
-SELECT count(*) FROM queue_claim('mine', 'you'), queue_claim('other', 'me');
+SELECT count(*) FROM queue_claim('mine', 'you') yours, queue_claim('other', 'me') elsewhere;
 SELECT bag_eq($$ SELECT * FROM queue_leases('mine', 'me') $$, 'TABLE mine', 'queue_leases lists one worker''s leases on one queue');
 
 SELECT queue_enqueue_batch('reclaim', numbers(5));

@@ -77,7 +77,7 @@ SELECT is(jsonb_agg(payload ORDER BY id), '[1, 2, 3, 4]', 'and makes one job for
 FROM jobs WHERE queue = 'letters';
 CREATE TEMP TABLE letter AS SELECT * FROM queue_claim('letters', 'w');
 SELECT is((id > :id + 3, name, attempt, max_attempts)::text, '(t,n,1,7)', 'a new job, under that queue''s settings') FROM letter;
-SELECT ok(ARRAY(SELECT jsonb_path_query(metadata, 'strict $.**')) @> ARRAY['"forward"', to_jsonb(:id), '"broken"'],
+SELECT is(metadata - 'trace', jsonb_build_object('source_queue', 'forward', 'source_id', :id, 'source_error', 'broken'),
           'its metadata names the source queue, id and error') FROM letter;
 SELECT is(metadata -> 'trace', '1', 'beside what it had') FROM letter;
 
