@@ -7,7 +7,7 @@ import { describe, RetryLater, Shutdown } from "./errors.js";
 
 /**
  * @typedef {{ step_id: number, step_name: string, status?: string, output?: any, error?: any, child_id?: string }} Step
- * @typedef {{ workflow_id: string, lease: string, name: string, input: any, steps: Step[] }} Claim
+ * @typedef {{ workflow_id: string, lease: string, name: string, input: any, steps: Step[] | null }} Claim
  * @typedef {{ output: unknown } | { error: unknown } | { interruption: unknown }} Ending
  *
  * @typedef {object} Services
@@ -39,7 +39,7 @@ export class Run {
   constructor(claim, services) {
     this.lease = claim.lease;
     this.services = services;
-    this.history = new Map(claim.steps.map((step) => [step.step_id, step]));
+    this.history = new Map(claim.steps?.map((step) => [step.step_id, step]));
   }
 
   /**

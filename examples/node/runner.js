@@ -107,6 +107,7 @@ export class Runner {
     return run.execute(async () => {
       const workflow = this.#workflows.get(claim.name);
       if (!workflow) throw new RetryLater(`this runner has no workflow "${claim.name}"`);
+      if (!claim.steps) throw new RangeError("the history is too large to load");
       return workflow(new Context(claim.workflow_id, run), claim.input);
     });
   }

@@ -38,6 +38,8 @@ def run_workflows(
         try:
             if (name := claim["name"]) not in workflows:
                 raise RetryLater(f'this runner has no workflow "{name}"')
+            if claim["steps"] is None:
+                raise OverflowError("the history is too large to load")
             context = Context(conn, claim, dispatcher.queue, dispatcher.stopping)
             return COMPLETE, json.dumps(workflows[name](context, claim["input"]))
         except Exception as error:
