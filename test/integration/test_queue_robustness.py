@@ -100,8 +100,8 @@ DECOYS = """
     SELECT format('CREATE TEMP VIEW %I AS SELECT 1 / 0', relname)
     FROM pg_class WHERE relnamespace = 'capstan'::regnamespace
   UNION ALL
-    SELECT format('CREATE FUNCTION decoys.%I(%s) RETURNS boolean LANGUAGE plpgsql AS %L',
-                  proname, oidvectortypes(proargtypes), format('BEGIN RAISE %L; END', 'used the decoy ' || proname))
+    SELECT DISTINCT format('CREATE FUNCTION decoys.%I(%s) RETURNS boolean LANGUAGE plpgsql AS %L',
+                           proname, oidvectortypes(proargtypes), 'BEGIN RAISE ''used the decoy''; END')
     FROM pg_proc
     WHERE pronamespace IN ('capstan'::regnamespace, 'pg_catalog'::regnamespace) AND proargtypes::oid[] <@ (TABLE types)
   UNION ALL

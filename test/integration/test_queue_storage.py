@@ -82,7 +82,8 @@ def test_large_values_outlive_the_rows_that_they_came_from(db):
     a.call("queue_configure", "q", on_exhausted="forward", dead_letter_queue="letters")
     a.call("queue_configure", "letters", done_retention="1 day")
     a.run(f"CREATE TABLE source AS SELECT {NOISE} AS noise")
-    a.run("SELECT capstan.queue_enqueue('q', noise), capstan.queue_enqueue_batch('q', ARRAY[noise]) FROM source")
+    a.run("SELECT capstan.queue_enqueue('q', noise) FROM source")
+    a.run("SELECT capstan.queue_enqueue_batch('q', ARRAY[noise]) FROM source")
     a.run("DROP TABLE source")
     for function in ["queue_release", "queue_heartbeat"]:
         assert a.call(function, a.take())

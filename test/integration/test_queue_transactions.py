@@ -258,7 +258,8 @@ def test_a_read_only_transaction_can_look_and_cannot_change(db):
         ("sweep_expired",),
     ]:
         with pytest.raises(errors.ReadOnlySqlTransaction):
-            print(call, a.select("*", *call))
+            a.select("*", *call)
+            pytest.fail(f"{call[0]} was allowed")
     assert a.select("id", "queue_peek", "q") == a.select("id", "queue_get", job) == [(job,)]
     assert a.select("id", "queue_read", lease) == a.select("id", "queue_leases", "q", "w") == [(job - 1,)]
     assert a.wait(["q"]) == ["q"]

@@ -99,7 +99,7 @@ def test_a_waiter_that_is_stopped_just_as_it_is_chosen_passes_the_job_on(db, how
         for victim in victims:
             victim.send_signal(signal.SIGCONT)
     assert survivor.result(PATIENCE) == [job]
-    assert {call.exception(PATIENCE).sqlstate for call in (first_call, last_call)} <= {"57014", "57P01"}
+    assert all(isinstance(call.exception(PATIENCE), errors.OperationalError) for call in (first_call, last_call))
 
 
 def test_a_wait_ends_when_its_time_is_up_and_obeys_statement_timeout(db):

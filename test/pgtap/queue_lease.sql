@@ -51,6 +51,16 @@ SELECT is(to_jsonb(job(:id)), :'before', 'and changes nothing');
 SELECT ok(queue_ack(:'newer'), 'the new lease works');
 
 CALL set_clock('0');
+SELECT queue FROM queue_configure('slot', concurrency => 1);
+SELECT queue_enqueue_batch('slot', numbers(3));
+SELECT take('slot') AS late \gset
+CALL set_clock('6 min');
+SELECT take('slot') AS newer \gset
+SELECT is(accepted_by(:'late')::text || claimed('slot')::text, '{}[]', 'an old lease frees no slot of a limited queue');
+SELECT queue_ack(:'newer');
+SELECT is(claimed('slot'), '[2]', 'the new one frees exactly one');
+
+CALL set_clock('0');
 SELECT queue_enqueue_batch('place', numbers(4));
 SELECT count(*) FROM queue_claim('place', 'w', lease_duration => '9 s');
 SELECT count(*) FROM queue_claim('place', 'w', lease_duration => '1 s');
@@ -82,6 +92,13 @@ CALL set_clock('16 s');
 SELECT is(claimed('beat'), '[1]', 'a heartbeat may shorten the lease');
 
 CALL set_clock('0');
+SELECT queue_enqueue('claimed for', '1') AS id \gset
+SELECT lease FROM queue_claim('claimed for', 'w', lease_duration => '7 s') \gset
+CALL set_clock('1 s');
+SELECT queue_heartbeat(:'lease');
+SELECT is(lease_expires_at, instant('8 s'), 'by default a heartbeat renews for as long as the claim asked') FROM job(:id);
+
+CALL set_clock('0');
 SELECT queue_enqueue_batch('batch', numbers(3));
 SELECT take('batch') AS a, take('batch') AS b, gen_random_uuid() AS unknown \gset
 SELECT lease AS lapsed FROM queue_claim('batch', 'w', lease_duration => '1 s') \gset
@@ -105,7 +122,8 @@ CALL set_clock('1 min');
 SELECT is(max(attempt), 1, 'and comes back on its first attempt') FROM queue_claim('release', 'w');
 
 CALL set_clock('0');
-SELECT queue_enqueue_batch('mine', numbers(3)), queue_enqueue('other', '1');
+SELECT queue_enqueue_batch('mine', numbers(3));
+SELECT queue_enqueue('other', '1');
 CREATE TEMP TABLE mine AS SELECT lease, id, NULL::text AS workflow_id FROM queue_claim('mine', 'me', 2);
 SELECT count(*) FROM queue_claim('mine', 'you') yours, queue_claim('other', 'me') elsewhere;
 SELECT bag_eq($$ SELECT * FROM queue_leases('mine', 'me') $$, 'TABLE mine', 'queue_leases lists one worker''s leases on one queue');
