@@ -1,0 +1,26 @@
+// Applications that share a database, and their versions.
+#pragma once
+
+#include "workflow/tables.hpp"
+
+namespace capstan::workflow {
+
+// A NULL app has versions of its own.
+void register_version(std::optional<Text> app, Text version);
+void promote_version(std::optional<Text> app, Text version);
+// Also true while the app has none registered.
+bool is_latest_version(std::optional<Text> app, std::optional<Text> version);
+
+struct AppRename {
+  Text old_app;
+  Text new_app;
+  bool include_unowned = false;
+};
+
+// Returns how many things it moved.
+int64_t rename_app(const AppRename& rename, int32_t max_settled);
+
+// The schedules' part of that, which they fill in when the library is loaded.
+inline int64_t (*rename_app_in_schedules)(const AppRename&) = [](const AppRename&) { return int64_t{0}; };
+
+}  // namespace capstan::workflow

@@ -1,0 +1,31 @@
+-- Applications and their versions.
+
+CREATE FUNCTION capstan.app_register_version(app text, app_version text)
+RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_app_register_version';
+COMMENT ON FUNCTION capstan.app_register_version IS
+    'Makes a new version the app''s latest; a known one changes nothing. A NULL app stands for workers that name '
+    'none.';
+
+CREATE FUNCTION capstan.app_promote_version(app text, app_version text)
+RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_app_promote_version';
+COMMENT ON FUNCTION capstan.app_promote_version IS
+    'Makes a registered version the app''s latest, which takes the workflows that are not pinned yet.';
+
+CREATE FUNCTION capstan.app_rename(
+    old_app text,
+    new_app text,
+    include_unowned boolean DEFAULT false,
+    max_rows integer DEFAULT 10000
+)
+RETURNS bigint
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_app_rename';
+COMMENT ON FUNCTION capstan.app_rename IS
+    'Moves an app''s queues, schedules, versions and active workflows to a new name, and up to max_rows settled '
+    'workflows. Returns the number moved: call it until that is 0.';
+
+INSERT INTO capstan.access_rule VALUES
+    ('app_register_version', 'worker'),
+    ('app_promote_version', 'admin'),
+    ('app_rename', 'admin');

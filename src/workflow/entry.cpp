@@ -1,0 +1,71 @@
+#include "workflow/entry.hpp"
+
+#include "queue/topics.hpp"
+#include "queue/transitions.hpp"
+
+namespace capstan::workflow::entry {
+
+std::optional<Entry> find(int64_t id) { return queue::Entries(pg::Access::read).find(id); }
+
+pg::Locked lock(int64_t id, pg::RowLock mode, pg::Wait wait, std::optional<Entry>& row) {
+  queue::Entries entries(pg::Access::write);
+  row = entries.find(id);
+  const bool is_workflows = row && queue::kind_of(*row) == queue::Kind::workflow;
+  const pg::Locked locked = row && is_workflows ? entries.table().lock(*row, mode, wait) : pg::Locked::gone;
+  if (locked != pg::Locked::yes) row.reset();
+  return locked;
+}
+
+queue::Options options_for(const Workflow& workflow) {
+  return {.queue = workflow.get(flow::kQueue),
+          .priority = workflow.get(flow::kPriority),
+          .max_attempts = workflow.get(flow::kMaxAttempts),
+          .name = workflow.get(flow::kName),
+          .on_conflict = queue::OnConflict::keep,
+          .workflow_id = workflow.workflow_id(),
+          .app = workflow.get(flow::kApp),
+          .app_version = workflow.get(flow::kAppVersion)};
+}
+
+queue::Item item_for(const Workflow& workflow) {
+  return {.partition_key = workflow.get(flow::kPartitionKey),
+          .dedup_key = workflow.get(flow::kDedupKey),
+          .id = workflow.id()};
+}
+
+void add(const Workflow& workflow) {
+  queue::Entries entries(pg::Access::write);
+  queue::Producer(entries, options_for(workflow)).add(item_for(workflow));
+}
+
+void move(Entry& row, Instant run_at, Instant now) {
+  queue::Entries entries(pg::Access::write);
+  queue::expect_locked(queue::try_requeue(entries, row, run_at, now));
+}
+
+void put_back(Entry& row, const Workflow& workflow, Instant run_at, Instant now) {
+  row.set(queue::entry::kAttempts, 0);
+  row.set(queue::entry::kApp, workflow.get(flow::kApp));
+  row.set(queue::entry::kAppVersion, workflow.get(flow::kAppVersion));
+  // Only the first start can be put off.
+  row.set(queue::entry::kDebounceUntil, std::nullopt);
+  move(row, run_at, now);
+}
+
+void retry(Entry& row, std::optional<Duration> delay, Instant now) {
+  queue::Entries entries(pg::Access::write);
+  queue::expect_locked(queue::try_retry(entries, row, std::nullopt, delay, now));
+}
+
+void set_app(Entry& row, Text app, Instant now) {
+  row.set(queue::entry::kApp, app);
+  queue::Entries(pg::Access::write).save(row, now);
+}
+
+void remove(Entry& row) { queue::Entries(pg::Access::write).remove(row); }
+
+void wake_claimer(Text queue) {
+  shmem::wake_at_commit(queue::topic_of(queue::budget_of(queue), queue::Kind::workflow), 1);
+}
+
+}  // namespace capstan::workflow::entry

@@ -1,0 +1,34 @@
+// A workflow's entry in its queue, which has the workflow's id for as long as that is active.
+#pragma once
+
+#include "queue/enqueue.hpp"
+#include "workflow/store.hpp"
+
+namespace capstan::workflow::entry {
+
+using queue::Entry;
+
+inline Instant run_at(const Entry& row) { return row.get(queue::entry::kRunAt); }
+
+std::optional<Entry> find(int64_t id);
+// Leaves `row` empty unless it is locked.
+pg::Locked lock(int64_t id, pg::RowLock mode, pg::Wait wait, std::optional<Entry>& row);
+
+// What the queue needs to know to add the workflow's entry.
+queue::Options options_for(const Workflow& workflow);
+queue::Item item_for(const Workflow& workflow);
+// Due at once, for a workflow without a deduplication key.
+void add(const Workflow& workflow);
+
+// These need the entry locked exclusively.
+void move(Entry& row, Instant run_at, Instant now);
+// Ends the lease and resets the attempts. The entry takes the workflow's app and version.
+void put_back(Entry& row, const Workflow& workflow, Instant run_at, Instant now);
+void retry(Entry& row, std::optional<Duration> delay, Instant now);
+void set_app(Entry& row, Text app, Instant now);
+void remove(Entry& row);
+
+// At commit, though no entry has changed.
+void wake_claimer(Text queue);
+
+}  // namespace capstan::workflow::entry

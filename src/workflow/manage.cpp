@@ -1,0 +1,141 @@
+#include "workflow/manage.hpp"
+
+#include "pg/guard.hpp"
+#include "pg/json.hpp"
+#include "queue/validation.hpp"
+#include "workflow/entry.hpp"
+#include "workflow/messages.hpp"
+#include "workflow/publish.hpp"
+#include "workflow/settle.hpp"
+#include "workflow/signals.hpp"
+
+namespace capstan::workflow {
+namespace {
+
+// A new entry under the same id: no lease, no attempts, no key. A timeout starts again at the next claim.
+void enqueue_afresh(Workflows& workflows, Run& run, const Placement& placement) {
+  Workflow& workflow = run.workflow;
+  if (run.entry) entry::remove(*run.entry);
+  stop_watching(workflow);
+  placement.apply_to(workflow);
+  workflow.set(flow::kState, state::kActive);
+  workflow.set(flow::kCancelDelivered, false);
+  const auto clear = [&](auto... columns) { (workflow.set(columns, std::nullopt), ...); };
+  clear(flow::kOutput, flow::kError, flow::kFinishedAt, flow::kDeadline, flow::kDedupKey, flow::kCancelReason,
+        flow::kAttempts, flow::kWorker);
+  workflows.save(workflow);
+  entry::add(workflow);
+}
+
+bool is_resumable(const Run& run) {
+  const Text state = run.workflow.get(flow::kState);
+  return state != state::kSucceeded && state != state::kFailed;
+}
+
+void require_all(std::span<const Text> workflow_ids, const pg::Vector<Run, 1>& runs) {
+  pg::Vector<Text> found;
+  for (const Run& run : runs) found.push_back(run.workflow.workflow_id());
+  std::ranges::sort(found);
+  for (const Text workflow_id : workflow_ids) {
+    if (!std::ranges::binary_search(found, workflow_id)) throw_unknown(workflow_id);
+  }
+}
+
+// Reports each run for which `change` returns true.
+void change_each(pg::Vector<Run, 1>& runs, IdVisitor changed, FunctionRef<bool(Run&)> change) {
+  for (Run& run : runs) {
+    pg::check_interrupts();
+    const pg::Scratch scratch;
+    if (change(run)) changed(run.workflow.workflow_id());
+  }
+}
+
+}  // namespace
+
+void Placement::apply_to(Workflow& workflow) const {
+  if (queue) workflow.set(flow::kQueue, *queue);
+  if (app_version) workflow.set(flow::kAppVersion, app_version);
+  if (partition_key) workflow.set(flow::kPartitionKey, partition_key);
+}
+
+void cancel_all(std::span<const Text> workflow_ids, Reach reach, bool graceful, IdVisitor changed) {
+  pg::Vector<Run, 1> runs = lock_runs(workflow_ids, Hold::exclusive, reach);
+  Workflows workflows(pg::Access::write);
+  change_each(runs, changed, [&](Run& run) { return cancel(workflows, run, reason::kCancelled, graceful); });
+}
+
+void resume_all(std::span<const Text> workflow_ids, const Placement& placement, IdVisitor changed) {
+  pg::Vector<Run, 1> runs = lock_runs(workflow_ids, Hold::exclusive);
+  require_all(workflow_ids, runs);
+  Workflows workflows(pg::Access::write);
+  for (Run& run : runs) {
+    if (placement.queue && is_resumable(run)) shut_out_senders(workflows, run.workflow);
+  }
+  change_each(runs, changed, [&](Run& run) {
+    if (!is_resumable(run)) return false;
+    enqueue_afresh(workflows, run, placement);
+    return true;
+  });
+}
+
+void delete_all(std::span<const Text> workflow_ids, Reach reach, IdVisitor changed) {
+  pg::Vector<Run, 1> runs = lock_runs(workflow_ids, Hold::exclusive, reach);
+  Workflows workflows(pg::Access::write);
+  for (Run& run : runs) shut_out_senders(workflows, run.workflow);
+  change_each(runs, changed, [&](Run& run) {
+    erase(workflows, run);
+    return true;
+  });
+}
+
+void erase(Workflows& workflows, Run& run) {
+  const int64_t id = run.workflow.id();
+  if (run.entry) entry::remove(*run.entry);
+  stop_watching(run.workflow);
+  remove_rows(step::table, step::kPrimaryKey, id);
+  remove_rows(open_wait::table, open_wait::kPrimaryKey, id);
+  remove_rows(message::table, message::kPrimaryKey, id);
+  remove_rows(event::table, event::kPrimaryKey, id);
+  remove_rows(stream::table, stream::kPrimaryKey, id);
+  workflows.remove(run.workflow);
+  if (run.workflow.is_active()) announce(settled_signal(run.workflow.workflow_id()));
+}
+
+void rewind(Text workflow_id, int32_t from_step, const Placement& placement) {
+  Run run = lock_run(workflow_id, Hold::exclusive);
+  Workflow& workflow = run.workflow;
+  if (workflow.is_active()) {
+    throw Error(sqlstate::kWrongState, "an active workflow cannot be rewound", {}, "Cancel it first, or fork it.");
+  }
+  Workflows workflows(pg::Access::write);
+  shut_out_senders(workflows, workflow);
+  remove_rows(step::table, step::kPrimaryKey, workflow.id(),
+              [&](const pg::Row& row) { return row.get(step::kStepId) >= from_step; });
+  remove_rows(open_wait::table, open_wait::kPrimaryKey, workflow.id(),
+              [&](const pg::Row& row) { return row.get(open_wait::kStepId) >= from_step; });
+  drop_messages_from(workflow, from_step);
+  rewind_publications(workflow, from_step);
+  enqueue_afresh(workflows, run, placement);
+}
+
+bool set_delay(Text workflow_id, std::optional<Duration> delay, std::optional<Instant> run_at) {
+  for (Run& run : lock_runs({&workflow_id, 1}, Hold::exclusive)) {
+    if (!run.entry || status_of(run.workflow, run.entry, run.now) != "delayed") break;
+    entry::move(*run.entry, delay ? run.now + *delay : run_at.value_or(run.now), run.now);
+    return true;
+  }
+  return false;
+}
+
+void set_attributes(Text workflow_id, std::optional<Json> attributes, bool merge) {
+  Run run = lock_run(workflow_id, Hold::shared);
+  const std::optional<Json> old = run.workflow.get(flow::kAttributes);
+  if (merge && old && attributes) {
+    attributes = pg::JsonBuilder().open_object().add_members_of(*old).add_members_of(*attributes).close().finish();
+    queue::check_metadata("attributes", *attributes);
+  }
+  run.workflow.set(flow::kAttributes, attributes);
+  Workflows(pg::Access::write).save(run.workflow);
+}
+
+}  // namespace capstan::workflow

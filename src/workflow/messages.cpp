@@ -1,0 +1,142 @@
+#include "workflow/messages.hpp"
+
+#include "pg/json.hpp"
+#include "pg/settings.hpp"
+#include "pg/text.hpp"
+#include "workflow/insert_once.hpp"
+#include "workflow/signals.hpp"
+
+namespace capstan::workflow {
+namespace {
+
+constexpr int32_t kUnread = -1;
+
+struct Delivery {
+  int64_t destination;
+  const Message* message;
+  int64_t ordinal;
+  bool is_named;  // as opposed to a fork of the one named
+
+  [[nodiscard]] auto lock_order() const { return std::pair(destination, message->idempotency_key); }
+};
+
+pg::Vector<Delivery> address(Workflows& workflows, std::span<const Message> messages, bool to_forks) {
+  pg::Vector<Delivery> deliveries;
+  for (const Message& message : messages) {
+    const pg::Scratch scratch;
+    pg::Vector<Workflow, 1> family{workflows.require(message.workflow_id)};
+    for (size_t i = 0; i < family.size(); ++i) {
+      deliveries.push_back({family[i].id(), &message, next_ordinal(), i == 0});
+      if (to_forks) workflows.for_each_fork(Workflow(family[i]), [&](const Workflow& fork) { family.push_back(fork); });
+    }
+  }
+  std::ranges::stable_sort(deliveries, {}, &Delivery::lock_order);
+  return deliveries;
+}
+
+void refuse_repeated_keys(std::span<const Message> messages) {
+  pg::Vector<std::pair<Text, Text>> keys;
+  for (const Message& message : messages) {
+    if (message.idempotency_key) keys.emplace_back(message.workflow_id, *message.idempotency_key);
+  }
+  std::ranges::sort(keys);
+  if (const auto repeat = std::ranges::adjacent_find(keys); repeat != keys.end()) {
+    throw Error(sqlstate::kInvalidValue, concat("idempotency_keys repeats ", pg::quoted(repeat->second),
+                                                " for workflow ", pg::quoted(repeat->first)));
+  }
+}
+
+// Keeps each destination from being deleted or moved to another queue, which is all that a key-share lock does.
+// Every one gets a wake row, since it may be about to suspend. Those that are gone are dropped.
+void reach_destinations(Workflows& workflows, pg::Vector<Delivery>& deliveries) {
+  Wakes wakes(pg::Access::write);
+  int64_t previous = 0;
+  bool exists = false;
+  for (Delivery& delivery : deliveries) {
+    if (std::exchange(previous, delivery.destination) != delivery.destination) {
+      const pg::Scratch scratch;
+      std::optional<Workflow> found = workflows.find(delivery.destination);
+      exists = found && workflows.lock(*found, pg::RowLock::key_share, pg::Wait::block) == pg::Locked::yes;
+      if (found && exists) wakes.add(found->id(), found->get(flow::kQueue));
+    }
+    if (!exists && delivery.is_named) throw_unknown(delivery.message->workflow_id);
+    if (!exists) delivery.message = nullptr;
+  }
+}
+
+void store(pg::OpenTable& table, const Delivery& delivery, Instant now) {
+  const pg::Scratch scratch;
+  const std::optional<Text> key = delivery.message->idempotency_key;
+  pg::Row row;
+  row.set(message::kWorkflow, delivery.destination);
+  row.set(message::kOrdinal, delivery.ordinal);
+  row.set(message::kSentAt, now);
+  row.set(message::kConsumedRound, kUnread);
+  row.set(message::kTopic, delivery.message->topic.value_or(""));
+  row.set(message::kMessage, delivery.message->body);
+  row.set(message::kIdempotencyKey, key);
+  if (!key) return table.insert(row);
+  insert_once(table, row, message::kByKey, {row.value(message::kWorkflow), row.value(message::kIdempotencyKey)},
+              {kMessageKeyLock, mix(delivery.destination, std::hash<Text>{}(*key))});
+}
+
+std::optional<pg::Row> oldest_unread(pg::OpenTable& table, const Workflow& workflow, Text topic) {
+  return table.find(message::kPrimaryKey, {workflow.value(flow::kId), pg::to_value(kUnread), pg::to_value(topic)});
+}
+
+void remove_messages(const Workflow& workflow, int32_t round, FunctionRef<bool(const pg::Row&)> condition) {
+  pg::OpenTable table(message::table, pg::Access::write);
+  table.scan(message::kPrimaryKey, {.equal = {workflow.value(flow::kId), pg::to_value(round)}}, [&](pg::Row& row) {
+    if (condition(row)) table.remove(row);
+    return true;
+  });
+}
+
+}  // namespace
+
+void send(std::span<const Message> messages, bool to_forks, std::optional<StepRef> as_step) {
+  refuse_repeated_keys(messages);
+  std::optional<Step> step;
+  if (as_step && step.emplace(*as_step).replay(builtin::kSend)) return;
+
+  Workflows workflows(pg::Access::write);
+  pg::Vector<Delivery> deliveries = address(workflows, messages, to_forks);
+  reach_destinations(workflows, deliveries);
+  const Instant now = pg::now();
+  pg::OpenTable table(message::table, pg::Access::write);
+  for (const Delivery& delivery : deliveries) {
+    pg::check_interrupts();
+    if (delivery.message != nullptr) store(table, delivery, now);
+  }
+  if (step) step->record(builtin::kSend);
+}
+
+bool has_message(const Workflow& workflow, Text topic) {
+  pg::OpenTable table(message::table, pg::Access::read);
+  return oldest_unread(table, workflow, topic).has_value();
+}
+
+std::optional<Json> consume_message(Step& step, Text topic) {
+  pg::OpenTable table(message::table, pg::Access::write);
+  std::optional<pg::Row> row = oldest_unread(table, step.workflow(), topic);
+  if (!row) return std::nullopt;
+  const Json body = pg::detached(row->get(message::kMessage));
+  row->set(message::kConsumedRound, step.workflow().get(flow::kRound));
+  row->set(message::kConsumedStep, step.step_id());
+  row->set(message::kConsumedAt, step.now());
+  table.update(*row);
+  return body;
+}
+
+void forget_consumed_messages(const Workflow& workflow) {
+  remove_messages(workflow, workflow.get(flow::kRound),
+                  [](const pg::Row& row) { return !row.has(message::kIdempotencyKey); });
+}
+
+void drop_messages_from(const Workflow& workflow, int32_t cut) {
+  remove_messages(workflow, kUnread, [](const pg::Row& /*row*/) { return true; });
+  remove_messages(workflow, workflow.get(flow::kRound),
+                  [&](const pg::Row& row) { return row.get(message::kConsumedStep) >= cut; });
+}
+
+}  // namespace capstan::workflow

@@ -1,0 +1,27 @@
+// Messages to workflows.
+#pragma once
+
+#include "workflow/steps.hpp"
+
+namespace capstan::workflow {
+
+struct Message {
+  Text workflow_id;
+  Json body;
+  std::optional<Text> topic;
+  std::optional<Text> idempotency_key;
+};
+
+// All or nothing. With a step, a replay sends nothing.
+void send(std::span<const Message> messages, bool to_forks, std::optional<StepRef> as_step);
+
+// The NULL topic is the empty one here.
+bool has_message(const Workflow& workflow, Text topic);
+std::optional<Json> consume_message(Step& step, Text topic);
+
+// When it continues. Those with an idempotency key stay, so that the key still holds.
+void forget_consumed_messages(const Workflow& workflow);
+// When it is rewound: those unread, and those consumed from the cut on.
+void drop_messages_from(const Workflow& workflow, int32_t cut);
+
+}  // namespace capstan::workflow

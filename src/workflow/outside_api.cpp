@@ -1,0 +1,81 @@
+// The entry points of outside.sql.
+#include "workflow/arguments.hpp"
+#include "workflow/messages.hpp"
+#include "workflow/observe.hpp"
+
+namespace capstan::workflow {
+namespace {
+
+void check_parallel(Text argument, size_t size, size_t expected) {
+  if (size == expected) return;
+  throw Error(sqlstate::kInvalidValue, concat(argument, " has ", size, " items, but workflow_ids has ", expected));
+}
+
+// Left out, it is all NULLs.
+pg::Vector<std::optional<Text>> parallel_texts(pg::Call& call, Text argument, size_t size, void (*check)(Text, Text)) {
+  using Texts = pg::Vector<std::optional<Text>>;
+  Texts texts = call.defaulted(argument, Texts(size));
+  check_parallel(argument, texts.size(), size);
+  for (const std::optional<Text>& text : texts) {
+    if (text) check(argument, *text);
+  }
+  return texts;
+}
+
+void send_as_asked(pg::Call& call, std::span<const Message> messages) {
+  const bool to_forks = call.defaulted("to_forks", false);
+  send(messages, to_forks, optional_step(call, "lease"));
+}
+
+}  // namespace
+
+CAPSTAN_FUNCTION(workflow_send) {
+  const Message message{required(call, "workflow_id", check_key), required(call, "message", check_payload),
+                        optional(call, "topic", check_name), optional(call, "idempotency_key", check_key)};
+  send_as_asked(call, {&message, 1});
+}
+
+CAPSTAN_FUNCTION(workflow_send_batch) {
+  const pg::Vector<Text> workflow_ids = required_ids(call);
+  const auto bodies = call.required<pg::Vector<Json>>("messages");
+  check_parallel("messages", bodies.size(), workflow_ids.size());
+  const auto topics = parallel_texts(call, "topics", bodies.size(), check_name);
+  const auto keys = parallel_texts(call, "idempotency_keys", bodies.size(), check_key);
+  pg::Vector<Message> messages;
+  for (size_t i = 0; i < bodies.size(); ++i) {
+    check_payload("messages", bodies[i]);
+    messages.push_back({workflow_ids[i], bodies[i], topics[i], keys[i]});
+  }
+  send_as_asked(call, span_of(messages));
+}
+
+CAPSTAN_FUNCTION(workflow_result) {
+  const Text workflow_id = required(call, "workflow_id", check_key);
+  const std::optional<Result> result = result_of(workflow_id, wait_of(call));
+  if (result) call.add_row(result->status, result->outcome.output, result->outcome.error);
+}
+
+CAPSTAN_FUNCTION(workflow_wait) {
+  const pg::Vector<Text> workflow_ids = required_ids(call);
+  const Quorum quorum = quorum_of(call, workflow_ids);
+  wait_for_settled(span_of(workflow_ids), quorum, wait_of(call), [&](Text settled) { call.add_row(settled); });
+}
+
+CAPSTAN_FUNCTION(workflow_get_event) {
+  const Text workflow_id = required(call, "workflow_id", check_key);
+  const Text key = required(call, "key", check_name);
+  call.returns(get_event(workflow_id, key, wait_of(call)));
+}
+
+CAPSTAN_FUNCTION(workflow_read_stream) {
+  const Text workflow_id = required(call, "workflow_id", check_key);
+  const Text key = required(call, "key", check_name);
+  const auto from_offset = call.defaulted<int64_t>("from_offset", 0);
+  if (from_offset < 0) throw Error(sqlstate::kInvalidValue, "from_offset must not be negative");
+  const int32_t max_entries = optional(call, "max_entries", queue::check_at_least_one).value_or(1000);
+  queue::check_batch_size("max_entries", max_entries);
+  follow_stream(workflow_id, key, from_offset, max_entries, wait_of(call),
+                [&](int64_t offset, std::optional<Json> value) { call.add_row(offset, value, !value); });
+}
+
+}  // namespace capstan::workflow

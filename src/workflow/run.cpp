@@ -1,0 +1,148 @@
+#include "workflow/run.hpp"
+
+#include <boost/container/set.hpp>
+
+#include "pg/guard.hpp"
+#include "pg/settings.hpp"
+#include "pg/text.hpp"
+#include "workflow/entry.hpp"
+#include "workflow/settle.hpp"
+
+namespace capstan::workflow {
+namespace {
+
+using IdSet = boost::container::set<int64_t, std::less<>, pg::Allocator<int64_t>>;
+
+// Waiting for the next lock could deadlock, so those held must be given up first.
+struct OutOfOrder {};
+
+pg::RowLock entry_lock(Hold hold) { return hold == Hold::shared ? pg::RowLock::key_share : pg::RowLock::exclusive; }
+
+[[noreturn]] void throw_cancelled(const Workflow& workflow) {
+  throw Error(sqlstate::kWorkflowCancelled, concat("workflow ", pg::quoted(workflow.workflow_id()),
+                                                   workflow.is_active() ? " is past its deadline" : " was cancelled"));
+}
+
+[[noreturn]] void throw_refusal(const std::optional<Workflow>& workflow, Instant now) {
+  if (workflow && (workflow->get(flow::kState) == state::kCancelled || has_timed_out(*workflow, now))) {
+    throw_cancelled(*workflow);
+  }
+  throw Error(sqlstate::kLeaseLost, "workflow lease is lost",
+              "It has lapsed, was taken over, has ended, or is not a workflow's lease.");
+}
+
+pg::Locked lock_into(Run& run, Workflows& workflows, int64_t id, Hold hold, pg::Wait wait) {
+  if (entry::lock(id, entry_lock(hold), wait, run.entry) == pg::Locked::busy) return pg::Locked::busy;
+  const std::optional<Workflow> workflow = workflows.find(id);
+  if (!workflow) return pg::Locked::gone;
+  run.workflow = *workflow;
+  const pg::Locked locked = workflows.lock(run.workflow, pg::RowLock::no_key_update, wait);
+  // It was resumed between the two locks.
+  if (locked == pg::Locked::yes && !run.entry && run.workflow.is_active()) return pg::Locked::busy;
+  return locked;
+}
+
+// The children that were being started are found by the next round, once their parents are locked.
+pg::Vector<Run, 1> lock_in_rounds(std::span<const Text> workflow_ids, Hold hold, Reach reach) {
+  Workflows workflows(pg::Access::write);
+  IdSet known;
+  pg::Vector<Workflow, 1> round;
+  const auto include = [&](const Workflow& workflow) {
+    if (known.insert(workflow.id()).second) round.push_back(workflow);
+  };
+  for (const Text workflow_id : workflow_ids) {
+    if (const std::optional<Workflow> workflow = workflows.find(workflow_id)) include(*workflow);
+  }
+
+  pg::Vector<Run, 1> runs;
+  for (int64_t highest = 0; !round.empty();) {
+    for (size_t i = 0; reach == Reach::with_descendants && i < round.size(); ++i) {
+      workflows.for_each_child(Workflow(round[i]), include);
+    }
+    pg::Vector<int64_t> ids;
+    for (const Workflow& workflow : round) ids.push_back(workflow.id());
+    std::ranges::sort(ids);
+    round.clear();
+
+    for (const int64_t id : ids) {
+      Run run;
+      const pg::Locked locked = lock_into(run, workflows, id, hold, id > highest ? pg::Wait::block : pg::Wait::skip);
+      if (locked == pg::Locked::busy) throw OutOfOrder{};
+      if (locked == pg::Locked::gone) continue;
+      highest = std::max(highest, id);
+      if (reach == Reach::with_descendants) workflows.for_each_child(run.workflow, include);
+      runs.push_back(run);
+    }
+  }
+  return runs;
+}
+
+}  // namespace
+
+Run hold_run(Workflows& workflows, Lease lease, Hold hold) {
+  Run run;
+  entry::lock(lease.id, entry_lock(hold), pg::Wait::block, run.entry);
+  const std::optional<Workflow> workflow = workflows.find(lease.id);
+  if (!run.entry || !workflow || queue::lease_of(*run.entry) != lease) throw_refusal(workflow, pg::now());
+
+  run.workflow = *workflow;
+  workflows.lock(run.workflow, pg::RowLock::no_key_update, pg::Wait::block);
+  run.now = pg::now();
+  // Heartbeats went on while this waited for the row.
+  if (!queue::is_leased(*run.entry, run.now)) run.entry = entry::find(lease.id);
+  if (!run.entry || !queue::is_leased(*run.entry, run.now) || has_timed_out(run.workflow, run.now)) {
+    throw_refusal(run.workflow, run.now);
+  }
+  if (run.workflow.is_overdue(run.now)) enforce_deadline(workflows, run);
+  return run;
+}
+
+std::optional<Run> try_lock_run(Workflows& workflows, int64_t id) {
+  Run run;
+  if (lock_into(run, workflows, id, Hold::exclusive, pg::Wait::skip) != pg::Locked::yes) return std::nullopt;
+  run.now = pg::now();
+  return run;
+}
+
+pg::Vector<Run, 1> lock_runs(std::span<const Text> workflow_ids, Hold hold, Reach reach) {
+  pg::Vector<Run, 1> runs;
+  for (;;) {
+    try {
+      pg::in_subtransaction([&] { runs = lock_in_rounds(workflow_ids, hold, reach); });
+      break;
+    } catch (const OutOfOrder&) {
+      pg::check_interrupts();
+    }
+  }
+  std::ranges::sort(runs, {}, [](const Run& run) { return run.workflow.id(); });
+  const Instant now = pg::now();
+  for (Run& run : runs) run.now = now;
+  return runs;
+}
+
+Run lock_run(Text workflow_id, Hold hold) {
+  const pg::Vector<Run, 1> runs = lock_runs({&workflow_id, 1}, hold);
+  if (runs.empty()) throw_unknown(workflow_id);
+  return runs.front();
+}
+
+void shut_out_senders(Workflows& workflows, Workflow& workflow) {
+  workflows.lock(workflow, pg::RowLock::exclusive, pg::Wait::block);
+}
+
+void for_each_descendant(Workflows& workflows, const Workflow& root,
+                         FunctionRef<void(const Workflow&, int32_t depth)> visit) {
+  pg::Vector<Workflow, 1> generation{root};
+  for (int32_t depth = 1; !generation.empty(); ++depth) {
+    pg::Vector<Workflow, 1> children;
+    for (const Workflow& parent : generation) {
+      workflows.for_each_child(parent, [&](const Workflow& child) {
+        visit(child, depth);
+        children.push_back(child);
+      });
+    }
+    generation.swap(children);
+  }
+}
+
+}  // namespace capstan::workflow

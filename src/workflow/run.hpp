@@ -1,0 +1,48 @@
+// Locking a workflow. The order is its queue entry, then its row; and several workflows by ascending id.
+// The lock on the row puts a run's steps in sequence. It lets senders through, who lock the row only for key share.
+#pragma once
+
+#include "workflow/store.hpp"
+
+namespace capstan::workflow {
+
+// How the entry is locked. Claims pass over it either way.
+enum class Hold {
+  shared,     // heartbeats get through
+  exclusive,  // to change or remove the entry
+};
+
+struct Run {
+  Workflow workflow;
+  std::optional<pg::Row> entry;  // none once it has settled
+  Instant now;                   // read after the locks were granted
+};
+
+struct StepRef {
+  Lease lease;
+  int32_t step_id = 0;
+};
+
+// For the holder of the lease. Raises QC002 if the workflow is cancelled or overdue, or else QC001 if the lease is
+// lost.
+Run hold_run(Workflows& workflows, Lease lease, Hold hold);
+
+// Exclusively. Nothing if it is gone or another transaction holds it.
+std::optional<Run> try_lock_run(Workflows& workflows, int64_t id);
+
+enum class Reach { named, with_descendants };
+
+// Locks those of the workflows that exist, and returns them by ascending id. No child can be added to them afterwards.
+pg::Vector<Run, 1> lock_runs(std::span<const Text> workflow_ids, Hold hold, Reach reach = Reach::named);
+// Raises QC004 for an unknown id.
+Run lock_run(Text workflow_id, Hold hold);
+
+// Waits for those who are sending it a message, and keeps others from it: before it is deleted or changes its queue.
+// Call it only once every run is locked, and by ascending id.
+void shut_out_senders(Workflows& workflows, Workflow& workflow);
+
+// Visits each generation before the next.
+void for_each_descendant(Workflows& workflows, const Workflow& root,
+                         FunctionRef<void(const Workflow&, int32_t depth)> visit);
+
+}  // namespace capstan::workflow

@@ -1,0 +1,96 @@
+-- What the holder of a workflow's lease calls.
+
+CREATE FUNCTION capstan.workflow_record_step(
+    lease uuid,
+    step_id integer,
+    step_name text,
+    output jsonb DEFAULT NULL,
+    error jsonb DEFAULT NULL,
+    started_at timestamptz DEFAULT NULL,
+    OUT stored_output jsonb,
+    OUT stored_error jsonb,
+    OUT replayed boolean
+)
+RETURNS record
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_record_step';
+COMMENT ON FUNCTION capstan.workflow_record_step IS
+    'Checkpoints a step''s output or error and returns it as stored. Repeating it is harmless; another name or '
+    'outcome at that position raises QC006.';
+
+CREATE FUNCTION capstan.workflow_check_step(lease uuid, step_id integer, step_name text)
+RETURNS TABLE (stored_output jsonb, stored_error jsonb)
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_check_step';
+COMMENT ON FUNCTION capstan.workflow_check_step IS
+    'Returns a step''s recorded outcome, or no row, and locks the run to the end of the transaction. Check, write '
+    'and record in one transaction for a step that takes effect exactly once.';
+
+CREATE FUNCTION capstan.workflow_patch(lease uuid, step_id integer, patch text)
+RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_patch';
+COMMENT ON FUNCTION capstan.workflow_patch IS
+    'Says whether this run takes the patched code path. True records a marker at the position; false leaves the '
+    'position unused.';
+
+CREATE FUNCTION capstan.workflow_complete(lease uuid, output jsonb DEFAULT NULL)
+RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_complete';
+COMMENT ON FUNCTION capstan.workflow_complete IS
+    'Settles the workflow with its output. Returns the status: succeeded, or cancelled after a graceful cancel.';
+
+CREATE FUNCTION capstan.workflow_fail(lease uuid, error jsonb)
+RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_fail';
+COMMENT ON FUNCTION capstan.workflow_fail IS
+    'Settles the workflow with an error. Returns the status: failed, or cancelled after a graceful cancel.';
+
+CREATE FUNCTION capstan.workflow_retry(lease uuid, error jsonb DEFAULT NULL, delay interval DEFAULT NULL)
+RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_retry';
+COMMENT ON FUNCTION capstan.workflow_retry IS
+    'Gives the run back, to be replayed after the delay or the backoff. Returns the status, which is dead when no '
+    'attempts are left.';
+
+CREATE FUNCTION capstan.workflow_continue(lease uuid, input jsonb DEFAULT NULL)
+RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_continue';
+COMMENT ON FUNCTION capstan.workflow_continue IS
+    'Ends the lease and starts the same id again with no steps and no pinned version. Unread messages stay, and so '
+    'does the input unless a new one is given.';
+
+CREATE FUNCTION capstan.workflow_set_event(lease uuid, step_id integer, key text, value jsonb)
+RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_set_event';
+COMMENT ON FUNCTION capstan.workflow_set_event IS
+    'Publishes a key''s current value, as a step.';
+
+CREATE FUNCTION capstan.workflow_write_stream(
+    lease uuid,
+    step_id integer,
+    key text,
+    value jsonb,
+    inside_step boolean DEFAULT false,
+    OUT stream_offset bigint
+)
+RETURNS bigint
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_write_stream';
+COMMENT ON FUNCTION capstan.workflow_write_stream IS
+    'Appends a value to a stream and returns its offset. It is a step, unless inside_step says that it is called '
+    'from within one.';
+
+CREATE FUNCTION capstan.workflow_close_stream(lease uuid, step_id integer, key text)
+RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_close_stream';
+COMMENT ON FUNCTION capstan.workflow_close_stream IS
+    'Ends a stream for its readers, as a step.';
+
+INSERT INTO capstan.access_rule VALUES
+    ('workflow_record_step', 'worker'),
+    ('workflow_check_step', 'worker'),
+    ('workflow_patch', 'worker'),
+    ('workflow_complete', 'worker'),
+    ('workflow_fail', 'worker'),
+    ('workflow_retry', 'worker'),
+    ('workflow_continue', 'worker'),
+    ('workflow_set_event', 'worker'),
+    ('workflow_write_stream', 'worker'),
+    ('workflow_close_stream', 'worker');

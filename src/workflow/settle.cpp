@@ -1,0 +1,139 @@
+#include "workflow/settle.hpp"
+
+#include "pg/json.hpp"
+#include "pg/json_parts.hpp"
+#include "shmem/counters.hpp"
+#include "workflow/entry.hpp"
+#include "workflow/messages.hpp"
+#include "workflow/publish.hpp"
+#include "workflow/signals.hpp"
+
+namespace capstan::workflow {
+namespace {
+
+shmem::Counter counter_for(Text state, const Outcome& outcome) {
+  if (state == state::kSucceeded) return shmem::Counter::acked;
+  if (state == state::kFailed) return shmem::Counter::failed;
+  if (state == state::kDead) return shmem::Counter::dead;
+  const bool timed_out = outcome.error && pg::json_string_member(*outcome.error, "reason") == reason::kTimeout;
+  return timed_out ? shmem::Counter::expired : shmem::Counter::cancelled;
+}
+
+}  // namespace
+
+Json error_for(Text reason, std::optional<Json> own_error) {
+  pg::JsonBuilder error;
+  error.open_object().key("reason").add(reason);
+  if (own_error) error.key("error").add(*own_error);
+  return error.close().finish();
+}
+
+void settle(Workflows& workflows, Run& run, Text state, Outcome outcome) {
+  Workflow& workflow = run.workflow;
+  if (const std::optional<Text> why = workflow.get(flow::kCancelReason); why && state != state::kCancelled) {
+    state = state::kCancelled;
+    outcome.error = error_for(*why, outcome.error);
+  }
+  if (run.entry) {
+    note_last_attempt(workflow, *run.entry);
+    entry::remove(*run.entry);
+    run.entry.reset();
+  }
+  stop_watching(workflow);
+  workflow.set(flow::kState, state);
+  workflow.set(flow::kOutput, outcome.output);
+  workflow.set(flow::kError, outcome.error);
+  workflow.set(flow::kFinishedAt, run.now);
+  workflows.save(workflow);
+  announce(settled_signal(workflow.workflow_id()));
+  ++shmem::tally(workflow.get(flow::kQueue), {}, true)[counter_for(state, outcome)];
+}
+
+void note_last_attempt(Workflow& workflow, const pg::Row& entry) {
+  workflow.set(flow::kAttempts, entry.get(queue::entry::kAttempts));
+  workflow.set(flow::kWorker, entry.get(queue::entry::kWorker));
+}
+
+bool cancel(Workflows& workflows, Run& run, Text reason, bool graceful) {
+  Workflow& workflow = run.workflow;
+  if (!workflow.is_active() && workflow.get(flow::kState) != state::kDead) return false;
+  if (!graceful || !workflow.is_active() || !workflow.has(flow::kStartedAt)) {
+    settle(workflows, run, state::kCancelled, {.error = error_for(reason)});
+    return true;
+  }
+  if (workflow.has(flow::kCancelReason)) return false;
+  workflow.set(flow::kCancelReason, reason);
+  if (workflow.get(flow::kSuspended)) {
+    rouse(workflows, run);
+  } else {
+    workflows.save(workflow);
+  }
+  return true;
+}
+
+void enforce_deadline(Workflows& workflows, Run& run) {
+  cancel(workflows, run, reason::kTimeout, run.workflow.get(flow::kGracefulTimeout));
+}
+
+void rouse(Workflows& workflows, Run& run) {
+  stop_watching(run.workflow);
+  workflows.save(run.workflow);
+  if (run.entry && entry::run_at(*run.entry) > run.now) entry::move(*run.entry, run.now, run.now);
+}
+
+bool has_timed_out(const Workflow& workflow, Instant now) {
+  return workflow.is_overdue(now) && !(workflow.get(flow::kGracefulTimeout) && workflow.has(flow::kStartedAt));
+}
+
+// The view capstan.workflows has the same rule.
+Text status_of(const Workflow& workflow, const std::optional<pg::Row>& entry, Instant now) {
+  if (!workflow.is_active()) return workflow.get(flow::kState);
+  // With no entry, it settled after its row was read.
+  if (!entry || queue::is_leased(*entry, now)) return "running";
+  if (entry::run_at(*entry) <= now) return "enqueued";
+  return workflow.get(flow::kSuspended) ? "suspended" : "delayed";
+}
+
+Text finish(Lease lease, Text state, const Outcome& outcome) {
+  Workflows workflows(pg::Access::write);
+  Run run = hold_run(workflows, lease, Hold::exclusive);
+  settle(workflows, run, state, outcome);
+  return run.workflow.get(flow::kState);
+}
+
+Text retry(Lease lease, std::optional<Json> error, std::optional<Duration> delay) {
+  Workflows workflows(pg::Access::write);
+  Run run = hold_run(workflows, lease, Hold::exclusive);
+  pg::Row& held = run.entry.value();
+  if (!queue::has_attempts_left(held)) {
+    settle(workflows, run, state::kDead, {.error = error ? *error : error_for(reason::kExhausted)});
+  } else {
+    entry::retry(held, delay, run.now);
+    if (error) {
+      run.workflow.set(flow::kError, error);
+      workflows.save(run.workflow);
+    }
+  }
+  return status_of(run.workflow, run.entry, run.now);
+}
+
+void start_over(Lease lease, std::optional<Json> input) {
+  Workflows workflows(pg::Access::write);
+  Run run = hold_run(workflows, lease, Hold::exclusive);
+  Workflow& workflow = run.workflow;
+  // A cancel is answered only once, so the next round would run for ever.
+  if (workflow.get(flow::kCancelDelivered)) return settle(workflows, run, state::kSucceeded, {});
+
+  remove_rows(step::table, step::kPrimaryKey, workflow.id());
+  remove_rows(open_wait::table, open_wait::kPrimaryKey, workflow.id());
+  forget_consumed_messages(workflow);
+  forget_replaced_events(workflow);
+  if (input) workflow.set(flow::kInput, input);
+  workflow.set(flow::kRound, workflow.get(flow::kRound) == INT32_MAX ? 0 : workflow.get(flow::kRound) + 1);
+  workflow.set(flow::kError, std::nullopt);
+  workflow.set(flow::kAppVersion, std::nullopt);
+  workflows.save(workflow);
+  entry::put_back(run.entry.value(), workflow, run.now, run.now);
+}
+
+}  // namespace capstan::workflow

@@ -1,0 +1,41 @@
+// The ways in which a run ends: for good, for now, or to start over.
+#pragma once
+
+#include "workflow/steps.hpp"
+
+namespace capstan::workflow {
+
+namespace reason {
+inline constexpr Text kCancelled = "cancelled";
+inline constexpr Text kTimeout = "timeout";
+inline constexpr Text kExhausted = "max attempts exceeded";
+}  // namespace reason
+
+// The error of a workflow that did not end by its own choice.
+Json error_for(Text reason, std::optional<Json> own_error = std::nullopt);
+
+// Removes the entry, if it is still there, and tells those who wait. After a graceful cancel any state is cancelled.
+void settle(Workflows& workflows, Run& run, Text state, Outcome outcome);
+
+// Keeps what the view shows of an entry that is going.
+void note_last_attempt(Workflow& workflow, const pg::Row& entry);
+
+// These need the run held exclusively, unless it is running and the cancel is graceful. False if nothing changed.
+bool cancel(Workflows& workflows, Run& run, Text reason, bool graceful);
+void enforce_deadline(Workflows& workflows, Run& run);
+// Makes a suspended workflow claimable.
+void rouse(Workflows& workflows, Run& run);
+
+// It is past a deadline that allows no compensation.
+bool has_timed_out(const Workflow& workflow, Instant now);
+
+// The status that users see.
+Text status_of(const Workflow& workflow, const std::optional<pg::Row>& entry, Instant now);
+
+// These return the new status.
+Text finish(Lease lease, Text state, const Outcome& outcome);
+Text retry(Lease lease, std::optional<Json> error, std::optional<Duration> delay);
+
+void start_over(Lease lease, std::optional<Json> input);
+
+}  // namespace capstan::workflow

@@ -1,0 +1,176 @@
+-- What a workflow remembers. While it is active, its lease, attempts and place in line are in capstan.entry.
+
+CREATE SEQUENCE capstan.workflow_order_seq;
+
+CREATE TABLE capstan.workflow (
+    -- The id of its queue entry, kept for life. All else hangs on it, so a reused workflow_id inherits nothing.
+    id bigint NOT NULL UNIQUE,
+    created_at timestamptz NOT NULL,
+    round integer NOT NULL, -- how often it has continued
+    priority integer NOT NULL,
+    max_attempts integer NOT NULL,
+    suspended boolean NOT NULL,
+    has_waited boolean NOT NULL, -- until then, a step need not look for a wait at its position
+    graceful_timeout boolean NOT NULL,
+    cancel_delivered boolean NOT NULL, -- a wait has answered the graceful cancel
+    workflow_id text COLLATE "C" PRIMARY KEY,
+    state text COLLATE "C" NOT NULL, -- active, or how it settled
+    name text COLLATE "C" NOT NULL,
+    queue text COLLATE "C" NOT NULL,
+    started_at timestamptz,
+    timeout interval,
+    deadline timestamptz,
+    finished_at timestamptz,
+    place bytea, -- where the sweep finds it: by deadline while active, by finished_at afterwards
+    cancel_reason text, -- set by a graceful cancel
+    app text COLLATE "C",
+    app_version text COLLATE "C",
+    partition_key text COLLATE "C",
+    dedup_key text COLLATE "C",
+    request_id text COLLATE "C",
+    first_lease uuid, -- what workflow_begin answered to request_id
+    schedule text COLLATE "C",
+    parent_id text COLLATE "C",
+    parent bigint,
+    parent_round integer,
+    parent_step integer,
+    forked_from text COLLATE "C",
+    fork_source bigint,
+    attempts integer, -- these two are copied from the entry when it ends
+    worker text COLLATE "C",
+    attributes jsonb,
+    metadata jsonb,
+    input jsonb,
+    output jsonb,
+    error jsonb
+) WITH (fillfactor = 85);
+
+CREATE INDEX workflow_by_state ON capstan.workflow (state, created_at);
+CREATE INDEX workflow_by_creation ON capstan.workflow (created_at);
+CREATE INDEX workflow_by_place ON capstan.workflow (place) WHERE place IS NOT NULL;
+CREATE INDEX workflow_by_parent ON capstan.workflow (parent_id, parent_round, parent_step) WHERE parent_id IS NOT NULL;
+CREATE INDEX workflow_by_source ON capstan.workflow (forked_from) WHERE forked_from IS NOT NULL;
+CREATE INDEX workflow_by_attributes ON capstan.workflow USING gin (attributes jsonb_path_ops)
+    WHERE attributes IS NOT NULL;
+
+CREATE TABLE capstan.workflow_step (
+    workflow bigint NOT NULL,
+    ordinal bigint NOT NULL,
+    finished_at timestamptz NOT NULL,
+    step_id integer NOT NULL,
+    step_name text NOT NULL,
+    output jsonb,
+    error jsonb,
+    started_at timestamptz,
+    status text, -- how a wait ended
+    child_id text COLLATE "C",
+    -- What the parent asked for. Deduplication or a fork may have given it a child with another id.
+    requested_name text,
+    requested_id text,
+    PRIMARY KEY (workflow, step_id)
+);
+
+CREATE TABLE capstan.workflow_open_wait (
+    workflow bigint NOT NULL,
+    started_at timestamptz NOT NULL,
+    ends_at timestamptz NOT NULL,
+    step_id integer NOT NULL,
+    any_target boolean NOT NULL,
+    step_name text NOT NULL,
+    subject text COLLATE "C" NOT NULL, -- the topic or the event's key
+    target_ids text[] NOT NULL,
+    targets bigint[] NOT NULL,
+    PRIMARY KEY (workflow, step_id)
+);
+
+CREATE TABLE capstan.workflow_watch (
+    workflow bigint NOT NULL,
+    signal bigint NOT NULL, -- a hash of what it watches; a collision costs one needless look
+    queue text COLLATE "C" NOT NULL,
+    PRIMARY KEY (workflow, signal)
+);
+
+CREATE INDEX workflow_watch_by_signal ON capstan.workflow_watch (signal);
+
+CREATE TABLE capstan.workflow_wake (
+    workflow bigint NOT NULL,
+    place bytea PRIMARY KEY
+);
+
+CREATE TABLE capstan.workflow_message (
+    workflow bigint NOT NULL,
+    ordinal bigint NOT NULL,
+    sent_at timestamptz NOT NULL,
+    consumed_round integer NOT NULL, -- -1 while unread
+    topic text COLLATE "C" NOT NULL, -- empty for the NULL topic
+    message jsonb NOT NULL,
+    idempotency_key text COLLATE "C",
+    consumed_step integer,
+    consumed_at timestamptz,
+    PRIMARY KEY (workflow, consumed_round, topic, ordinal)
+);
+
+CREATE UNIQUE INDEX workflow_message_by_key ON capstan.workflow_message (workflow, idempotency_key)
+    WHERE idempotency_key IS NOT NULL;
+
+CREATE TABLE capstan.workflow_event (
+    workflow bigint NOT NULL,
+    ordinal bigint NOT NULL,
+    set_at timestamptz NOT NULL,
+    round integer NOT NULL,
+    step_id integer NOT NULL,
+    key text COLLATE "C" NOT NULL,
+    value jsonb NOT NULL,
+    PRIMARY KEY (workflow, key, ordinal)
+);
+
+CREATE TABLE capstan.workflow_stream_entry (
+    workflow bigint NOT NULL,
+    stream_offset bigint NOT NULL,
+    written_at timestamptz NOT NULL,
+    round integer NOT NULL,
+    step_id integer NOT NULL,
+    key text COLLATE "C" NOT NULL,
+    value jsonb, -- SQL NULL closes the stream
+    PRIMARY KEY (workflow, key, stream_offset)
+);
+
+CREATE TABLE capstan.app_release (
+    ordinal bigint NOT NULL, -- an app's highest is its latest version
+    registered_at timestamptz NOT NULL,
+    promoted_at timestamptz,
+    app text COLLATE "C" NOT NULL, -- empty for unowned versions
+    app_version text COLLATE "C" NOT NULL,
+    PRIMARY KEY (app, app_version)
+);
+
+CREATE INDEX app_release_by_recency ON capstan.app_release (app, ordinal);
+
+CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.workflow
+FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.workflow_wake
+FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+ALTER TABLE capstan.workflow ENABLE ALWAYS TRIGGER outside_write;
+ALTER TABLE capstan.workflow_wake ENABLE ALWAYS TRIGGER outside_write;
+
+COMMENT ON SEQUENCE capstan.workflow_order_seq IS 'Numbers steps, messages and events in the order written. Private.';
+COMMENT ON TABLE capstan.workflow IS 'Workflows, active and settled. Private.';
+COMMENT ON TABLE capstan.workflow_step IS 'Recorded steps. Private.';
+COMMENT ON TABLE capstan.workflow_open_wait IS 'Waits that have not ended. An ended wait is a step. Private.';
+COMMENT ON TABLE capstan.workflow_watch IS 'What suspended workflows have asked to be told of. Private.';
+COMMENT ON TABLE capstan.workflow_wake IS 'Workflows whose waits the next claim is to look at again. Private.';
+COMMENT ON TABLE capstan.workflow_message IS 'Messages, read and unread. Private.';
+COMMENT ON TABLE capstan.workflow_event IS 'Every value that an event has had. The last is current. Private.';
+COMMENT ON TABLE capstan.workflow_stream_entry IS 'Stream entries and closes. Private.';
+COMMENT ON TABLE capstan.app_release IS 'Registered versions. Private.';
+
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_order_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_step', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_open_wait', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_watch', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_wake', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_message', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_event', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.workflow_stream_entry', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.app_release', '');
