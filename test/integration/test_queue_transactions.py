@@ -93,6 +93,20 @@ def test_a_prepared_ack_keeps_its_job_past_the_deadline(db):
     assert b.value("SELECT count(*) FROM capstan.jobs") == 0
 
 
+@pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
+def test_prepared_settings_take_effect_when_they_commit(db, ending):
+    a, b = clients(db, 2)
+    first, second = b.enqueue_many(2)
+    a.run("BEGIN")
+    a.call("queue_pause", "q")
+    a.run("PREPARE TRANSACTION 'pause'")
+    assert a.claim_ids(1) == [first]
+    assert b.select("id", "queue_peek", "q") == [(second,)]
+    a.run(f"{ending} PREPARED 'pause'")
+    for client in (a, b):
+        assert client.select("id", "queue_peek", "q") == ([] if ending == "COMMIT" else [(second,)])
+
+
 def test_a_lease_works_on_any_connection(db):
     a, b, c = clients(db, 3)
     a.enqueue()

@@ -150,6 +150,14 @@ def test_waiting_is_refused_in_a_transaction_that_could_not_see_new_jobs(db, lev
             call()
 
 
+def test_queue_wait_on_its_own_works_at_any_default_isolation_level(db):
+    a, b = Client(db), waiter(db)
+    b.run("SET default_transaction_isolation = serializable")
+    call = start_wait(b, ["q"])
+    a.enqueue()
+    assert call.result(PATIENCE) == ["q"]
+
+
 def test_queue_wait_names_the_queues_with_work_and_claims_nothing(db):
     a = waiter(db)
     a.enqueue("ready")
