@@ -54,7 +54,13 @@ WHO_SETS = {
 }
 
 ROUTINES = """
-SELECT proname, level, obj_description(oid, 'pg_proc'), pg_get_function_arguments(oid), pg_get_function_result(oid)
+SELECT proname, level, obj_description(oid, 'pg_proc'), pg_get_function_arguments(oid),
+       -- A view's row type is named, since the view is described below. Other row types are spelled out.
+       coalesce((SELECT CASE WHEN proretset THEN 'TABLE(' ELSE 'ROW(' END
+                        || string_agg(attname || ' ' || format_type(atttypid, NULL), ', ' ORDER BY attnum) || ')'
+                 FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+                 WHERE reltype = prorettype AND relkind = 'c'),
+                pg_get_function_result(oid))
 FROM pg_proc JOIN capstan.access_rule ON object = proname::text COLLATE "default"
 WHERE pronamespace = 'capstan'::regnamespace ORDER BY proname"""
 VIEWS = """
