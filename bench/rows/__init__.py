@@ -51,6 +51,7 @@ ROWS = [
     Row("workflows", workflows.sleepers),
     Row("costs", wal.wal),
     Row("costs", memory.memory),
+    Row("costs", memory.shared_memory),
     Row("costs", monitoring.counters),
     Row("costs", monitoring.metrics),
 ]

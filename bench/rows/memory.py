@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..database import expect, scalar
 from ..harness import Bench
 from ..payloads import payload
 from ..queues import Capstan
@@ -48,3 +49,26 @@ def memory(bench: Bench) -> Iterator[Result]:
     title = f"Growth of a backend from call {tenth:,} to call {10 * tenth:,}"
     # The allocator takes memory in steps; a leak of one byte a call would be several of them.
     yield Result(title, "kB", {SUBJECT: [sizes[-1] - sizes[0]]}, [at_most(256)])
+
+
+def _shared_kilobytes(pid: int) -> int:
+    mappings = re.findall(r"^(\w+)-(\w+) rw-s ", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+    return sum(int(end, 16) - int(start, 16) for start, end in mappings) // 1024
+
+
+def shared_memory(bench: Bench) -> Iterator[Result]:
+    """growth of shared memory as ever more queues are used"""
+    queue = Capstan(bench.database())
+    connection = queue.db.connect()
+    one_job_each = """
+        SELECT count(*) FILTER (WHERE capstan.queue_ack(lease))
+        FROM generate_series(%s::integer, %s) AS n, capstan.queue_enqueue('q' || n, '{}') AS job,
+             capstan.queue_claim('q' || n, 'worker-' || job)"""
+    step = bench.size(1000, 10)
+    sizes = []
+    for first in range(0, 50 * step, step):
+        expect("acked jobs", scalar(connection, one_job_each, first + 1, first + step), step)
+        sizes.append(_shared_kilobytes(connection.info.backend_pid))
+    queue.check()
+    title = f"Growth of shared memory from {step:,} queues to {50 * step:,}"
+    yield Result(title, "kB", {SUBJECT: [sizes[-1] - sizes[0]]}, [at_most(0)])
