@@ -1,0 +1,248 @@
+"""Calls that add, finish or move jobs."""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+from psycopg.types.json import Jsonb
+
+from .rules import Entry
+from .session import duration, instant
+
+
+@dataclass(frozen=True)
+class KeyHolder:
+    id: int
+    queue: str
+    key: str
+    held_until: float
+
+
+def copies(txn, id):
+    return [entry for entry in txn.rows("entry") if entry.id == id]
+
+
+def holder_of(world, txn, queue, key):
+    holder = txn.get(("key", queue, key))
+    if holder and any(entry.live for entry in copies(txn, holder.id)):
+        return holder.id
+    return holder.id if holder and world.now < holder.held_until else None
+
+
+def random_job(world, queue):
+    """A job, and the options of the enqueue that makes it."""
+    choice = world.random.choice
+    delay = choice((0, 0, 0, 0, -20, 2, 7))
+    expires_in = choice((None,) * 7 + (6,))
+    job = Entry(
+        id=0,
+        serial=0,
+        queue=queue.name,
+        priority=choice((0, 0, 0, 5, -1)),
+        run_at=world.now + delay,
+        expires_at=world.now + (expires_in or inf),
+        max_attempts=choice((1, 2, 3, 9)),
+    )
+    return job, dict(
+        priority=job.priority,
+        run_at=instant(job.run_at),
+        expires_in=duration(expires_in),
+        max_attempts=job.max_attempts,
+        lease_duration=duration(world.STAMPED_LEASE),
+    )
+
+
+def store(world, session, job, **columns):
+    assert not copies(session.txn, columns["id"]), "an id was issued twice"
+    job = replace(job, serial=world.serial(), **columns)
+    for group in session.txn.get(("queue", job.queue)).groups or (None,):
+        copy = replace(job, group=group)
+        session.txn.put(copy.key, copy)
+
+
+def enqueue(world, session):
+    queue, payload = world.pick_queue(session), world.serial()
+    job, options = random_job(world, queue)
+    partition = world.pick_partition()
+    id = session.value(
+        "queue_enqueue",
+        queue.name,
+        Jsonb(payload),
+        partition_key=partition,
+        may_wait=session.txn.touched_elsewhere("groups"),
+        **options,
+    )
+    store(world, session, job, id=id, payload=payload, partition=partition)
+
+
+def enqueue_batch(world, session):
+    queue = world.pick_queue(session)
+    job, options = random_job(world, queue)
+    payloads = [world.serial() for _ in range(world.random.randint(1, 5))]
+    partitions = [world.pick_partition() for _ in payloads]
+    rows = session.call(
+        "queue_enqueue_batch",
+        queue.name,
+        [Jsonb(payload) for payload in payloads],
+        partition_keys=partitions,
+        may_wait=session.txn.touched_elsewhere("groups"),
+        **options,
+    )
+    for (id,), payload, partition in zip(rows, payloads, partitions, strict=True):
+        store(world, session, job, id=id, payload=payload, partition=partition)
+
+
+def enqueue_with_key(world, session):
+    txn, queue, payload = session.txn, world.pick_queue(session), world.serial()
+    job, options = random_job(world, queue)
+    key, partition = world.random.choice("klm"), world.pick_partition()
+    mode = world.random.choice(("error", "keep", "replace", "replace"))
+    window = world.random.choice((None, None, 8.5)) if mode != "replace" else None
+    options.update(
+        partition_key=partition,
+        dedup_key=key,
+        on_conflict=mode,
+        dedup_for=duration(window),
+    )
+    call = ("queue_enqueue", queue.name, Jsonb(payload))
+    holder = holder_of(world, txn, queue.name, key)
+    if holder and mode == "error":
+        return session.refused(["QC003"], *call, **options)
+    id = session.value(*call, **options)
+    if holder and mode == "keep":
+        assert id == holder
+        return
+    held = copies(txn, holder)
+    if id == holder:
+        assert not any(entry.leased(world.now) for entry in held), "rewrote a running job"
+        for entry in held:
+            follow_replacement(world, session, entry, payload)
+        return
+    waiting = [entry for entry in held if entry.live and entry.lease is None]
+    assert len(waiting) < max(len(queue.groups), 1), f"did not rewrite {waiting}"
+    txn.touched.update(entry.key for entry in held)
+    store(world, session, job, id=id, payload=payload, partition=partition)
+    held_until = world.now + (window or -inf)
+    txn.put(("key", queue.name, key), KeyHolder(id, queue.name, key, held_until))
+
+
+def follow_replacement(world, session, entry, payload):
+    """The payload must be the new one. The other options are read back."""
+    row = world.stored(session, entry)
+    rewritten = entry.unleased(
+        payload=payload,
+        priority=row.priority,
+        partition=row.partition_key,
+        run_at=row.run_at,
+        expires_at=row.expires_at if row.expires_at else inf,
+        attempts=row.attempts,
+        started=entry.started and row.partition_key == entry.partition,
+        max_attempts=row.max_attempts,
+    )
+    assert row.payload == payload
+    session.txn.put(entry.key, rewritten)
+
+
+def find(world, session):
+    queue, key = world.pick_queue(session).name, world.random.choice("klm")
+    found = session.value("queue_find", queue, key, may_wait=False)
+    assert found == holder_of(world, session.txn, queue, key)
+
+
+def with_lease(world, session, function, kind="job", **options):
+    """Makes the call with some lease, and returns its entry if that was valid."""
+    lease, entry = world.pick_lease(session, kind)
+    accepted = session.value(function, lease, **options)
+    assert accepted == bool(entry), f"{function} answered {accepted} for {entry}"
+    return entry
+
+
+def ack(world, session):
+    if entry := with_lease(world, session, "queue_ack"):
+        session.txn.put(entry.key, None)
+
+
+def ack_batch(world, session):
+    picks = dict(world.pick_lease(session, "job") for _ in range(3))
+    valid = [entry for entry in picks.values() if entry]
+    assert session.value("queue_ack_batch", list(picks)) == len(valid)
+    for entry in valid:
+        session.txn.put(entry.key, None)
+
+
+def retry(world, session):
+    delay = world.random.choice((0, 0, 3))
+    if entry := with_lease(world, session, "queue_retry", delay=duration(delay)):
+        state = "live" if entry.attempts < entry.max_attempts else "dead"
+        session.txn.put(entry.key, entry.unleased(state=state, run_at=world.now + delay))
+
+
+def fail(world, session):
+    if entry := with_lease(world, session, "queue_fail"):
+        session.txn.put(entry.key, entry.unleased(state="dead"))
+
+
+def release(world, session):
+    delay, kind = world.random.choice((0, 0, 3)), world.pick_kind()
+    if entry := with_lease(world, session, "queue_release", kind, delay=duration(delay)):
+        released = entry.unleased(attempts=entry.attempts - 1, run_at=world.now + delay)
+        session.txn.put(entry.key, released)
+
+
+def heartbeat(world, session):
+    seconds, kind = world.random.choice((1, 5, 12)), world.pick_kind()
+    options = dict(lease_duration=duration(seconds))
+    if entry := with_lease(world, session, "queue_heartbeat", kind, **options):
+        session.txn.put(entry.key, replace(entry, deadline=world.now + seconds))
+
+
+def cancel(world, session):
+    if job := world.pick_entry(session, "job"):
+        keep = world.random.random() < 0.5
+        live = [entry for entry in copies(session.txn, job.id) if entry.live]
+        assert session.value("queue_cancel", job.id, keep=keep) == bool(live)
+        for entry in live:
+            session.txn.put(entry.key, entry.unleased(state="dead") if keep else None)
+
+
+def update(world, session):
+    job = world.pick_entry(session, "job")
+    if not job or any(e.lapsed(world.now) for e in copies(session.txn, job.id)):
+        return  # Whether a lapsed job counts as pending depends on who has looked.
+    priority = world.random.choice((0, 5, -1))
+    run_at = world.now + world.random.choice((-50, 0, 5))
+    pending = [e for e in copies(session.txn, job.id) if e.live and e.lease is None]
+    options = dict(priority=priority, run_at=instant(run_at))
+    assert session.value("queue_update", job.id, **options) == bool(pending)
+    for entry in pending:
+        session.txn.put(entry.key, replace(entry, priority=priority, run_at=run_at))
+
+
+def redrive(world, session):
+    txn = session.txn
+    job = world.pick_entry(session, "job", lambda entry: entry.state == "dead")
+    if not job or txn.written_elsewhere(job.key):
+        return
+    key = world.stored(session, job).dedup_key
+    if key and txn.written_elsewhere(("key", job.queue, key)):
+        return
+    holder = holder_of(world, txn, job.queue, key)
+    options = dict(ids=[job.id], consumer_group=job.group)
+    count = session.value("queue_redrive", job.queue, **options)
+    assert count == (holder in (None, job.id)), f"{job}, key held by {holder}"
+    if count:
+        fresh = dict(attempts=0, expires_at=inf, run_at=world.now, started=False)
+        txn.put(job.key, replace(job, state="live", **fresh))
+        if key and not holder:
+            txn.put(("key", job.queue, key), KeyHolder(job.id, job.queue, key, -inf))
+
+
+def purge(world, session):
+    txn, queue = session.txn, world.pick_queue(session).name
+    state = world.random.choice(("live", "dead", "dead"))
+    states = "{dead}" if state == "dead" else None
+    jobs = [e for e in txn.rows("entry") if (e.queue, e.kind) == (queue, "job")]
+    victims = [entry for entry in jobs if entry.state == state]
+    count = session.value("queue_purge", queue, states=states)
+    assert count == len({entry.id for entry in victims})
+    for entry in victims:
+        txn.put(entry.key, None)
