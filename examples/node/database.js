@@ -65,7 +65,7 @@ export function coalesce(send) {
 export function coalesceCalls(pool, name, call) {
   const text = `
     SELECT position::integer, result.*
-    FROM jsonb_array_elements($1) WITH ORDINALITY AS calls (args, position), ${call} AS result
+    FROM jsonb_array_elements($1) WITH ORDINALITY AS calls (args, position), LATERAL ${call} AS result
     WHERE (SELECT set_config('lock_timeout', $2, true)) IS NOT NULL`;
 
   /** @type {(calls: string[], lockTimeout: string) => Promise<any[]>} */
