@@ -1,0 +1,178 @@
+-- One function per check. They run only inside health(), with its owner's rights and its search_path.
+-- None of them reads a job, since metrics() includes them.
+
+CREATE FUNCTION capstan.check_background_worker(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    worker record;
+BEGIN
+    SELECT * INTO worker FROM capstan.maintenance_status();
+    ok := false;
+    IF pg_is_in_recovery() THEN
+        ok := true;
+        detail := 'not needed on a standby';
+    ELSIF NOT worker.enabled THEN
+        detail := 'turned off, so no schedule fires and nothing is swept';
+        hint := 'Turn the setting capstan.maintenance on.';
+    ELSIF NOT worker.in_use THEN
+        ok := NOT EXISTS (SELECT FROM capstan.schedules WHERE NOT paused);
+        detail := 'the database is inert: nothing has used it since it was created or restored';
+        hint := 'Any enqueue, start, claim or schedule call puts it to use.';
+    ELSIF worker.pid IS NULL THEN
+        detail := 'not running';
+        hint := 'Any enqueue, start, claim or schedule call starts it, if max_worker_processes leaves room.';
+    ELSE
+        ok := coalesce(worker.last_error_at < clock_timestamp() - interval '5 minutes', true);
+        detail := format('running as process %s', worker.pid);
+        hint := CASE WHEN NOT ok THEN 'The server log has the whole error.' END;
+    END IF;
+    detail := concat(detail, '; its last error, at ' || capstan.utc_text(worker.last_error_at) || ': ' || worker.last_error);
+END
+$$;
+COMMENT ON FUNCTION capstan.check_background_worker IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.check_preloaded(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    SELECT true,
+           CASE WHEN preloaded THEN 'preloaded' ELSE 'not preloaded' END,
+           CASE WHEN NOT preloaded THEN
+               'After a restart or a failover, schedules and sweeps wait for the first call, unless pg_capstan is in '
+               'shared_preload_libraries.'
+           END
+    FROM capstan.maintenance_status()
+$$;
+COMMENT ON FUNCTION capstan.check_preloaded IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.check_vacuum_horizon(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    WITH holder (who, transactions, since, remedy) AS (
+        -- Never its query, which may hold a payload. A transaction that has written counts in any database,
+        -- because every snapshot taken here reaches back to it.
+        SELECT format('process %s (%s, user %s, database %s, application %s)', pid, coalesce(state, backend_type),
+                      to_json(usename), to_json(datname), to_json(application_name)),
+               greatest(age(backend_xid), CASE WHEN datname = current_database() THEN age(backend_xmin) END),
+               xact_start,
+               format('End that transaction, or run pg_terminate_backend(%s).', pid)
+        FROM pg_stat_activity
+        WHERE pid <> pg_backend_pid() AND datname IS NOT NULL AND backend_type <> 'autovacuum worker'
+            AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
+        UNION ALL
+        SELECT format('prepared transaction %s', to_json(gid)), age(transaction), prepared,
+               format('Run COMMIT PREPARED or ROLLBACK PREPARED in database %s.', to_json(database))
+        FROM pg_prepared_xacts
+        UNION ALL
+        SELECT format('standby %s', to_json(application_name)), age(backend_xmin), NULL,
+               'End the long query on that standby, or turn its hot_standby_feedback off.'
+        FROM pg_stat_replication
+        UNION ALL
+        SELECT format('replication slot %s', to_json(slot_name)), age(xmin), NULL,
+               'End the long query on its standby, or drop the slot if it is abandoned.'
+        FROM pg_replication_slots
+    ),
+    judged AS (
+        SELECT *, coalesce(since < capstan.now() - interval '5 minutes', transactions > 1000000) AS too_old
+        FROM holder
+        WHERE transactions IS NOT NULL
+        ORDER BY too_old DESC, transactions DESC, since
+        LIMIT 1
+    )
+    SELECT too_old IS NOT TRUE,
+           coalesce(who || ' holds back vacuum by ' || transactions || ' transactions'
+                        || coalesce(', since ' || capstan.utc_text(since), ''),
+                    'nothing holds back vacuum'),
+           CASE WHEN too_old THEN remedy END
+    FROM (SELECT) AS always LEFT JOIN judged ON true
+$$;
+COMMENT ON FUNCTION capstan.check_vacuum_horizon IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.check_bloat(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    -- A busy queue leaves many dead rows between two vacuums. Trouble is when no vacuum comes for them.
+    SELECT NOT neglected,
+           format('capstan.%s has about %s live and %s dead rows; last vacuumed %s', relname, n_live_tup, n_dead_tup,
+                  coalesce(capstan.utc_text(vacuumed_at), 'never')),
+           CASE WHEN neglected THEN
+               format('Run VACUUM capstan.%s, and see that autovacuum is on and has a worker to spare.', relname)
+           END
+    FROM pg_stat_all_tables,
+    LATERAL (SELECT greatest(last_vacuum, last_autovacuum) AS vacuumed_at) AS vacuum,
+    LATERAL (
+        SELECT n_dead_tup > greatest(n_live_tup, 100000)
+            AND coalesce(vacuumed_at < capstan.now() - interval '10 minutes', true) AS neglected
+    ) AS verdict
+    WHERE schemaname = 'capstan'
+    ORDER BY neglected DESC, n_dead_tup DESC, relname = 'entry' DESC
+    LIMIT 1
+$$;
+COMMENT ON FUNCTION capstan.check_bloat IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.check_schedules(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    SELECT count(*) = 0,
+           coalesce('overdue or failing: ' || capstan.some_names(array_agg(schedule ORDER BY schedule)),
+                    'none is overdue or failing'),
+           CASE WHEN count(*) > 0 THEN
+               'See last_error in capstan.schedules, and the check background_worker.'
+           END
+    FROM capstan.schedules
+    WHERE NOT paused AND (last_error IS NOT NULL OR next_fire_at < capstan.now() - interval '1 minute')
+$$;
+COMMENT ON FUNCTION capstan.check_schedules IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.check_unattended_queues(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    SELECT count(*) = 0,
+           coalesce('work has waited for over a minute with no worker in '
+                        || capstan.some_names(array_agg(DISTINCT queue ORDER BY queue)),
+                    'no queue has work waiting without a worker'),
+           CASE WHEN count(*) > 0 THEN 'Start a worker, or ask capstan.queue_explain why claims come back empty.' END
+    FROM capstan.queue_stats_snapshot
+    WHERE oldest_ready_age > interval '1 minute' AND processing = 0
+        AND queue NOT IN (
+            SELECT name FROM capstan.workers, unnest(queues) AS name WHERE state = 'alive' AND name IS NOT NULL
+        )
+        AND queue NOT IN (SELECT queue FROM capstan.queue WHERE paused_until > capstan.now())
+$$;
+COMMENT ON FUNCTION capstan.check_unattended_queues IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.check_statistics(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    SELECT fresh,
+           coalesce('refreshed at ' || capstan.utc_text(refreshed_at), 'never refreshed'),
+           CASE WHEN NOT fresh THEN
+               'The gauges of metrics() are stale. See the check background_worker, or run '
+               'capstan.refresh_queue_stats().'
+           END
+    FROM capstan.maintenance_status()
+    LEFT JOIN capstan.stats_refresh ON true,
+    LATERAL (SELECT coalesce(refreshed_at >= capstan.now() - interval '10 minutes', NOT in_use) AS fresh) AS verdict
+$$;
+COMMENT ON FUNCTION capstan.check_statistics IS 'A row of health(). Private.';
+
+CREATE FUNCTION capstan.utc_text(instant timestamptz) RETURNS text
+LANGUAGE sql STABLE
+RETURN to_char(instant AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"');
+COMMENT ON FUNCTION capstan.utc_text IS 'An instant as text, whatever the session''s settings. Private.';
+
+CREATE FUNCTION capstan.some_names(names text[]) RETURNS text
+LANGUAGE sql STABLE
+RETURN (SELECT string_agg(to_json(name)::text, ', ') FROM unnest(names[:10]) AS name)
+    || CASE WHEN cardinality(names) > 10 THEN format(' and %s more', cardinality(names) - 10) ELSE '' END;
+COMMENT ON FUNCTION capstan.some_names IS 'The first ten names, quoted, and how many are left out. Private.';
+
+CREATE FUNCTION capstan.health()
+RETURNS TABLE (check_name text, ok boolean, detail text, hint text)
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT 'background_worker', * FROM capstan.check_background_worker()
+    UNION ALL SELECT 'preloaded', * FROM capstan.check_preloaded()
+    UNION ALL SELECT 'vacuum_horizon', * FROM capstan.check_vacuum_horizon()
+    UNION ALL SELECT 'bloat', * FROM capstan.check_bloat()
+    UNION ALL SELECT 'schedules', * FROM capstan.check_schedules()
+    UNION ALL SELECT 'unattended_queues', * FROM capstan.check_unattended_queues()
+    UNION ALL SELECT 'statistics', * FROM capstan.check_statistics()
+$$;
+COMMENT ON FUNCTION capstan.health IS
+    'Checks the background worker, what holds back vacuum, bloat, schedules, queues without workers and the age of '
+    'the statistics. Each row says what was found and, where something can be done, what.';
+
+INSERT INTO capstan.access_rule VALUES ('health', 'monitor');

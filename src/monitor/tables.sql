@@ -1,0 +1,25 @@
+CREATE TABLE capstan.stats_snapshot (
+    ready bigint NOT NULL,
+    delayed bigint NOT NULL,
+    processing bigint NOT NULL,
+    lapsed bigint NOT NULL,
+    expired bigint NOT NULL,
+    dead bigint NOT NULL,
+    done bigint NOT NULL,
+    oldest_ready_age interval,
+    queue text COLLATE "C",
+    consumer_group text COLLATE "C", -- empty for none
+    kind text,
+    PRIMARY KEY (queue, consumer_group, kind)
+) WITH (fillfactor = 50);
+COMMENT ON TABLE capstan.stats_snapshot IS 'The rows of queue_stats_snapshot. Private.';
+
+-- Apart from the counts, so that a refresh does not rewrite the rows of idle queues.
+CREATE TABLE capstan.stats_refresh (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    refreshed_at timestamptz NOT NULL
+);
+COMMENT ON TABLE capstan.stats_refresh IS 'When queue_stats_snapshot was last refreshed. Private.';
+
+SELECT pg_catalog.pg_extension_config_dump('capstan.stats_snapshot', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.stats_refresh', '');
