@@ -1,0 +1,100 @@
+#include "schedule/manage.hpp"
+
+#include "pg/settings.hpp"
+#include "pg/statement.hpp"
+#include "pg/text.hpp"
+#include "queue/hooks.hpp"
+#include "schedule/ticks.hpp"
+#include "workflow/apps.hpp"
+
+namespace capstan::schedule {
+namespace {
+
+// Never at or before a tick that has fired, should the clock have been set back.
+void go_on_from_now(Schedule& schedule, const Ticks& ticks) {
+  const Instant from = std::max(pg::now(), schedule.last_fired_at.value_or(Instant::minus_infinity()));
+  schedule.next_fire_at = schedule.paused ? std::nullopt : ticks.after(from);
+}
+
+void check_owner(const Schedule& schedule, std::optional<pg::Text> app) {
+  const std::optional<pg::Text> owner = schedule.definition.app;
+  if (!app || !owner || app == owner) return;
+  throw Error(sqlstate::kInUse, concat("schedule ", pg::quoted(schedule.name), " belongs to app ", pg::quoted(*owner)));
+}
+
+int64_t rename_app(const workflow::AppRename& rename) {
+  // Locks in name order, so that two renames cannot deadlock.
+  static pg::Statement update(R"(
+      UPDATE capstan.schedule SET app = $2
+      WHERE name = ANY (ARRAY(SELECT name FROM capstan.schedule WHERE app = $1 OR (app IS NULL AND $3)
+                              ORDER BY name FOR UPDATE)))");
+  return static_cast<int64_t>(update.run(rename.old_app, rename.new_app, rename.include_unowned).processed);
+}
+
+}  // namespace
+
+std::optional<Instant> create(pg::Text name, const Definition& definition, IfExists if_exists) {
+  const Ticks ticks(definition.cron, definition.time_zone);
+  // Goes round again only if another transaction deletes the schedule between the two statements.
+  for (;;) {
+    if (try_insert(name, definition)) {
+      Schedule schedule{.name = name, .definition = definition};
+      go_on_from_now(schedule, ticks);
+      publish(schedule);
+      return schedule.next_fire_at;
+    }
+    if (if_exists == IfExists::error) {
+      throw Error(sqlstate::kInUse, concat("schedule ", pg::quoted(name), " already exists"), {},
+                  "Pass if_exists => 'replace' or 'keep'.");
+    }
+    std::optional<Schedule> existing = find_locked(name);
+    if (!existing) continue;
+    if (if_exists == IfExists::replace) return redefine(*existing, definition);
+    check_owner(*existing, definition.app);
+    queue::hooks.on_use();
+    return existing->next_fire_at;
+  }
+}
+
+std::optional<Instant> redefine(Schedule& schedule, Definition definition) {
+  check_owner(schedule, definition.app);
+  if (!definition.app) definition.app = schedule.definition.app;
+  if (definition.cron != schedule.definition.cron || definition.time_zone != schedule.definition.time_zone) {
+    const Ticks ticks(definition.cron, definition.time_zone);
+    go_on_from_now(schedule, ticks);
+    if (schedule.backfill_next_at) schedule.backfill_next_at = ticks.after(*schedule.backfill_next_at - kMicrosecond);
+  }
+  schedule.definition = definition;
+  save_definition(schedule);
+  publish(schedule);
+  return schedule.next_fire_at;
+}
+
+bool pause(Schedule& schedule) {
+  const bool was_paused = std::exchange(schedule.paused, true);
+  schedule.next_fire_at = schedule.backfill_next_at = schedule.backfill_until = std::nullopt;
+  publish(schedule);
+  return !was_paused;
+}
+
+bool resume(Schedule& schedule) {
+  const bool was_paused = std::exchange(schedule.paused, false);
+  if (was_paused) go_on_from_now(schedule, Ticks(schedule.definition.cron, schedule.definition.time_zone));
+  publish(schedule);
+  return was_paused;
+}
+
+void publish(const Schedule& schedule) {
+  save_progress(schedule, Instant::minus_infinity());
+  queue::hooks.on_use();
+  shmem::wake_at_commit(kChangedTopic);
+}
+
+bool uses_queue(pg::Text queue) {
+  static pg::Statement find("SELECT FROM capstan.schedule WHERE queue = $1 LIMIT 1");
+  return find.run(queue).processed > 0;
+}
+
+void install_hooks() { workflow::rename_app_in_schedules = rename_app; }
+
+}  // namespace capstan::schedule

@@ -1,0 +1,17 @@
+// The job or workflow that a schedule starts.
+#pragma once
+
+#include "schedule/store.hpp"
+
+namespace capstan::schedule {
+
+struct Started {
+  Run run;
+  bool is_new = true;  // false if the tick's workflow was there already
+};
+
+Started start_tick(const Schedule& schedule, Instant tick);
+Run start_now(const Schedule& schedule, Instant now);
+bool is_unfinished(const Run& run);
+
+}  // namespace capstan::schedule
