@@ -1,0 +1,204 @@
+// The life of a database's background worker: taking its post, doing chores as they fall due, and leaving.
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "maintenance/activation.hpp"
+#include "maintenance/chores.hpp"
+#include "maintenance/startup.hpp"
+#include "pg/call.hpp"
+#include "pg/database.hpp"
+#include "pg/guard.hpp"
+#include "pg/installation.hpp"
+#include "pg/maintenance_settings.hpp"
+#include "pg/settings.hpp"
+#include "pg/shared_memory.hpp"
+#include "pg/statement.hpp"
+
+namespace capstan::maintenance {
+namespace {
+
+namespace roster = shmem::roster;
+
+// DROP DATABASE and its kin wait five seconds for other processes to leave.
+constexpr Duration kLookAroundInterval = Duration::milliseconds(400);
+constexpr Duration kRetryAfterContention = Duration::milliseconds(100);
+constexpr Duration kRetryAfterError = Duration::seconds(1);
+// However often a chore is woken or fails, it rests this many times as long as it took.
+constexpr int64_t kRestPerAttempt = 3;
+
+// Thrown to end the process. A worker that only steps aside leaves its post open for the launcher to fill.
+struct Leave {
+  bool gives_up_post;
+};
+
+bool is_installed(roster::Post post) {
+  const auto installed = pg::find_installation();
+  return installed && installed->extension == post.extension;
+}
+
+void step_aside_if_asked(uint32_t database) {
+  if (pg::database_access(database) != pg::DatabaseAccess::open) throw Leave{.gives_up_post = false};
+}
+
+// A process reads ALTER DATABASE ... SET only when it connects.
+std::string database_settings() {
+  static pg::Statement read(
+      "SELECT coalesce(max(setconfig::text), '') FROM pg_db_role_setting WHERE setdatabase = $1::oid AND setrole = 0");
+  return read.run(int64_t{pg::installation().database}).front().get<std::string>(0);
+}
+
+class Worker {
+ public:
+  explicit Worker(roster::Post post) : post_(post) {
+    tasks_.push_back({{"checking its post", [this](bool /*was_woken*/) { return look_around(); }}});
+    for (Chore& chore : all_chores(doorbell_)) tasks_.push_back({std::move(chore)});
+  }
+
+  [[noreturn]] void run() {
+    roster::record_error(post_, "");
+    for (;;) {
+      for (Task& task : tasks_) {
+        if (task.time_until_due() <= Duration{}) attempt(task);
+      }
+      pg::report_table_statistics();
+      rest();
+    }
+  }
+
+ private:
+  struct Task {
+    [[nodiscard]] Duration time_until_due() const {
+      const Instant now = pg::real_now();
+      if (now < ran_at) return {};  // The clock was set back.
+      const Duration coalescing = std::max(kCoalescing, Duration{took.micros * kRestPerAttempt});
+      return ran_at + (is_woken && failure.empty() ? std::min(pause, coalescing) : pause) - now;
+    }
+
+    Chore chore;
+    Instant ran_at = Instant::minus_infinity();
+    Duration took{};
+    Duration pause{};
+    bool is_woken = false;
+    std::string failure{};
+  };
+
+  void rest() {
+    Duration timeout = kLookAroundInterval;
+    bool has_rung = true;
+    for (const Task& task : tasks_) {
+      timeout = std::min(timeout, task.time_until_due());
+      has_rung = has_rung && (task.is_woken || !task.chore.answers_doorbell);
+    }
+    const bool has_reloaded = pg::idle([&] {
+      // A ring that is left unanswered spares further commits the cost of ringing.
+      if (has_rung) return pg::sleep_on_latch(timeout);
+      has_rung = doorbell_.wait(timeout);
+    });
+    for (Task& task : tasks_) {
+      task.is_woken = task.is_woken || (has_rung && task.chore.answers_doorbell);
+      if (has_reloaded) task.pause = {};
+    }
+  }
+
+  void attempt(Task& task) {
+    const Instant start = pg::real_now();
+    const bool was_woken = std::exchange(task.is_woken, false);
+    std::optional<Instant> due_at;
+    try {
+      pg::in_transaction(task.chore.activity, [&] {
+        step_aside_if_asked(post_.database);
+        if (!pg::try_keep_installed(post_.database, post_.extension)) return;
+        if (!pg::maintenance_enabled() || !is_installed(post_)) throw Leave{.gives_up_post = true};
+        due_at = task.chore.run(was_woken);
+      });
+      if (due_at) set_failure(task, "");
+    } catch (const Error& error) {
+      if (!is_contention(error)) set_failure(task, error.what());
+      due_at.reset();
+    }
+    task.ran_at = pg::real_now();
+    task.took = task.ran_at - start;
+    const Duration retry = task.failure.empty() ? kRetryAfterContention : kRetryAfterError;
+    task.pause = due_at ? *due_at - task.ran_at : std::max(retry, Duration{task.took.micros * kRestPerAttempt});
+  }
+
+  void set_failure(Task& task, const std::string& failure) {
+    if (failure == task.failure) return;
+    task.failure = failure;
+    if (failure.empty()) {
+      pg::log_line(concat("pg_capstan's background worker is ", task.chore.activity, " again"));
+    } else {
+      pg::log_warning(concat("pg_capstan's background worker failed while ", task.chore.activity, ": ", failure));
+    }
+    const auto failing = std::find_if(tasks_.begin(), tasks_.end(), [](auto& any) { return !any.failure.empty(); });
+    roster::record_error(post_, failing == tasks_.end() ? "" : concat(failing->chore.activity, ": ", failing->failure));
+  }
+
+  Instant look_around() {
+    const std::string settings = database_settings();
+    if (settings_ && settings != *settings_) {
+      pg::log_line("pg_capstan's background worker restarts to take up the database's new settings");
+      pg::restart_process();
+    }
+    settings_ = settings;
+    if (!is_in_use()) mark_in_use();
+    return pg::real_now() + kLookAroundInterval;
+  }
+
+  roster::Post post_;
+  Doorbell doorbell_;
+  std::vector<Task> tasks_;
+  std::optional<std::string> settings_;
+};
+
+// For a worker that the launcher sent to look: the post, if the database is in use.
+std::optional<roster::Post> find_post() {
+  std::optional<roster::Post> post;
+  pg::in_transaction("looking for pg_capstan", [&] {
+    const auto installed = pg::find_installation();
+    if (pg::maintenance_enabled() && installed && installed->version == CAPSTAN_VERSION && is_in_use()) {
+      post = {installed->database, installed->extension};
+    }
+  });
+  return post;
+}
+
+void wait_for_installation(const Assignment& assignment) {
+  for (bool is_pending = assignment.caller != 0; is_pending;) {
+    pg::in_transaction("waiting for CREATE EXTENSION to commit", [&] {
+      step_aside_if_asked(assignment.post.database);
+      is_pending = pg::is_running(assignment.caller) && !is_installed(assignment.post);
+    });
+    if (is_pending) pg::idle([] { pg::sleep_on_latch(kRetryAfterContention); });
+  }
+}
+
+void serve(Assignment assignment) {
+  // Connecting can wait for a lock. With the post taken by then, further calls do not start further workers.
+  const bool is_scout = assignment.post.extension == 0;
+  if (!is_scout && !roster::take(assignment.post)) return;
+  pg::connect_to(assignment.post.database);
+  if (is_scout) {
+    const auto post = find_post();
+    if (!post || !roster::take(*post)) return;
+    assignment.post = *post;
+  }
+  try {
+    wait_for_installation(assignment);
+    Worker(assignment.post).run();
+  } catch (const Leave& leave) {
+    if (leave.gives_up_post) roster::give_up(assignment.post);
+  }
+}
+
+}  // namespace
+
+CAPSTAN_EXPORT void capstan_maintenance_main(pg::RawDatum /*argument*/) {
+  Assignment assignment;
+  memcpy(&assignment, pg::background_argument(), sizeof(assignment));
+  pg::run_background_process([&] { serve(assignment); });
+}
+
+}  // namespace capstan::maintenance

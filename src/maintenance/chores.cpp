@@ -1,0 +1,105 @@
+#include "maintenance/chores.hpp"
+
+#include "maintenance/notifier.hpp"
+#include "maintenance/workers.hpp"
+#include "pg/maintenance_settings.hpp"
+#include "pg/settings.hpp"
+#include "pg/statement.hpp"
+#include "pg/transaction.hpp"
+#include "schedule/firing.hpp"
+#include "workflow/upkeep.hpp"
+
+namespace capstan::maintenance {
+namespace {
+
+constexpr size_t kSweepBatch = 1000;
+// Each takes a subtransaction, and over 64 of those in one transaction slow down every other session's snapshots.
+constexpr int64_t kScheduleBatch = 50;
+constexpr int64_t kRestPerScan = 20;
+
+// Nobody tells the worker of a new deadline, which would cost every enqueue and claim, so it looks for them.
+Instant at_next_round(Instant due) { return std::min(due, pg::real_now() + pg::recheck_interval()); }
+
+// Deadlines that follow each other closely share a transaction, unless there is a backlog of them.
+Instant after(const queue::Swept& swept) {
+  const Instant now = pg::real_now();
+  return swept.rows >= kSweepBatch ? now : std::max(at_next_round(swept.next_due), now + kCoalescing);
+}
+
+// For a chore whose cost grows with the backlog, and so must be held to a small share of the time.
+Instant rested(Instant start, Duration least_rest) {
+  const Instant end = pg::real_now();
+  return end + std::max(least_rest, Duration{(end - start).micros * kRestPerScan});
+}
+
+// A sweep of all queues stops at the first row that fails. While it does, the healthy queues are swept one by one.
+class Sweeper {
+ public:
+  using Sweep = queue::Swept (*)(std::optional<pg::Text> queue, size_t max_rows, Instant now);
+
+  Sweeper(Sweep sweep, const char* list_queues) : sweep_(sweep), list_queues_(list_queues) {}
+
+  Instant sweep_all() {
+    is_failing_ = false;
+    try {
+      return after(sweep_({}, kSweepBatch, pg::now()));
+    } catch (const Error& error) {
+      is_failing_ = !is_contention(error);
+      throw;
+    }
+  }
+
+  Instant sweep_healthy() {
+    if (!is_failing_) return at_next_round(Instant::infinity());
+    const Instant start = pg::real_now();
+    for (const pg::Record& row : list_queues_.run()) {
+      const pg::Scratch scratch;
+      try {
+        pg::in_subtransaction([&] { sweep_(row.get<pg::Text>(0), kSweepBatch, pg::now()); });
+      } catch (const Error& error) {
+        // Reporting the failure is left to sweep_all.
+        if (is_contention(error)) throw;
+      }
+    }
+    return rested(start, pg::recheck_interval());
+  }
+
+ private:
+  Sweep sweep_;
+  pg::Statement list_queues_;
+  bool is_failing_ = false;
+};
+
+Instant refresh_statistics(bool /*was_woken*/) {
+  static pg::Statement refresh("SELECT FROM capstan.refresh_queue_stats()");
+  if (pg::stats_interval() == Duration{}) return Instant::infinity();
+  const Instant start = pg::real_now();
+  refresh.run();
+  return rested(start, pg::stats_interval());
+}
+
+}  // namespace
+
+bool is_contention(const Error& error) {
+  return error.code() == "55P03" || error.code() == "40P01" || error.code() == "57014";
+}
+
+std::vector<Chore> all_chores(Doorbell& doorbell) {
+  static Sweeper jobs(queue::sweep, "SELECT DISTINCT queue FROM capstan.entry");
+  static Sweeper workflows(workflow::sweep, "SELECT DISTINCT queue FROM capstan.workflow");
+  return {
+      {"notifying",
+       [notifier = Notifier(doorbell)](bool was_woken) mutable { return at_next_round(notifier.run(was_woken)); },
+       true},
+      {"firing schedules",
+       [](bool) { return at_next_round(schedule::fire_due(pg::now(), kScheduleBatch).next_due_at); }, true},
+      {"sweeping workers", [](bool) { return after(sweep_workers(kSweepBatch, pg::now())); }},
+      {"sweeping jobs", [](bool) { return jobs.sweep_all(); }},
+      {"sweeping jobs queue by queue", [](bool) { return jobs.sweep_healthy(); }},
+      {"sweeping workflows", [](bool) { return workflows.sweep_all(); }},
+      {"sweeping workflows queue by queue", [](bool) { return workflows.sweep_healthy(); }},
+      {"refreshing statistics", refresh_statistics},
+  };
+}
+
+}  // namespace capstan::maintenance

@@ -1,0 +1,21 @@
+#include "pg/call.hpp"
+#include "pg/text.hpp"
+#include "queue/manage.hpp"
+#include "queue/validation.hpp"
+#include "schedule/manage.hpp"
+#include "workflow/upkeep.hpp"
+
+namespace capstan::maintenance {
+
+CAPSTAN_FUNCTION(queue_drop) {
+  const pg::Text queue = queue::required(call, "queue", queue::check_name);
+  const auto refuse = [&](const char* user, const char* hint) {
+    throw Error(sqlstate::kWrongState, concat("queue ", pg::quoted(queue), " is used by ", user), {}, hint);
+  };
+  call.returns(static_cast<int64_t>(queue::drop(queue, [&] {
+    if (workflow::uses_queue(queue)) refuse("an active workflow", "Let its workflows finish, or cancel them.");
+    if (schedule::uses_queue(queue)) refuse("a schedule", "Delete its schedules, or move them to another queue.");
+  })));
+}
+
+}  // namespace capstan::maintenance

@@ -1,0 +1,24 @@
+// What starts a database's background worker: a call that uses the extension, or the launcher.
+#pragma once
+
+#include "pg/background.hpp"
+#include "pg/transaction.hpp"
+#include "shmem/roster.hpp"
+
+namespace capstan::maintenance {
+
+// What a new worker is told.
+struct Assignment {
+  // Without an extension, the worker is to look whether the database is in use, and leave if it is not.
+  shmem::roster::Post post;
+  // The calling transaction, which may be the one that creates the extension.
+  pg::Xid caller = 0;
+};
+
+// Runs once, when the library is loaded.
+void initialize();
+
+// Null if the server has no free slot. For an assignment with an extension, that is logged and shows in the status.
+pg::BackgroundProcess start_worker(const Assignment& assignment);
+
+}  // namespace capstan::maintenance

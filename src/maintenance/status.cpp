@@ -1,0 +1,17 @@
+#include "maintenance/activation.hpp"
+#include "pg/background.hpp"
+#include "pg/call.hpp"
+#include "pg/installation.hpp"
+#include "pg/maintenance_settings.hpp"
+#include "shmem/roster.hpp"
+
+namespace capstan::maintenance {
+
+CAPSTAN_FUNCTION(maintenance_status) {
+  const bool in_use = is_in_use();
+  const auto status = shmem::roster::status({pg::installation().database, pg::installation().extension});
+  call.returns_row(pg::maintenance_enabled(), in_use, pg::is_preloaded(), status.pid, status.last_error,
+                   status.last_error_at);
+}
+
+}  // namespace capstan::maintenance

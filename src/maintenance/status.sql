@@ -1,0 +1,13 @@
+CREATE FUNCTION capstan.maintenance_status(
+    OUT enabled boolean,
+    OUT in_use boolean,
+    OUT preloaded boolean,
+    OUT pid integer,
+    OUT last_error text,
+    OUT last_error_at timestamptz
+)
+LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_maintenance_status';
+COMMENT ON FUNCTION capstan.maintenance_status IS
+    'The state of this database''s background worker. Asking does not start it.';
+
+INSERT INTO capstan.access_rule VALUES ('maintenance_status', 'monitor');

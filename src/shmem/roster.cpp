@@ -1,0 +1,148 @@
+#include "shmem/roster.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <tuple>
+
+#include "pg/background.hpp"
+#include "pg/settings.hpp"
+#include "pg/shared_memory.hpp"
+#include "pg/text.hpp"
+
+namespace capstan::shmem::roster {
+namespace {
+
+constexpr Duration kStartInterval = Duration::seconds(1);
+constexpr size_t kRoomForVacancies = 256;
+constexpr size_t kLongestError = 500;
+
+struct Slot {
+  std::atomic<uint64_t> filled_post = 0;  // read without the lock
+  Post post;
+  int32_t pid = 0;
+  bool wanted = false;
+  Instant started_at = Instant::minus_infinity();
+  Instant error_at;
+  std::array<char, kLongestError + 1> error{};
+};
+
+const Slot* watched_slot = nullptr;
+Slot* own_slot = nullptr;
+
+uint64_t packed(Post post) { return uint64_t{post.database} << 32U | post.extension; }
+
+size_t slot_count() { return pg::background_slot_count() + kRoomForVacancies; }
+
+const pg::SharedRegion& region() {
+  static const pg::SharedRegion shared("pg_capstan roster", slot_count() * sizeof(Slot), [](void* memory, size_t size) {
+    std::uninitialized_default_construct_n(static_cast<Slot*>(memory), size / sizeof(Slot));
+  });
+  return shared;
+}
+
+std::span<Slot> slots() { return {static_cast<Slot*>(region().memory()), slot_count()}; }
+
+Slot* find(Post post) {
+  const auto all = slots();
+  const auto found = std::find_if(all.begin(), all.end(), [&](const Slot& slot) { return slot.post == post; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+// There are more slots than workers, so the least valuable one is never a filled one.
+Slot& find_or_add(Post post) {
+  if (Slot* slot = find(post)) return *slot;
+  const auto value = [](const Slot& slot) { return std::tuple(slot.pid != 0, slot.wanted, slot.started_at); };
+  const auto all = slots();
+  Slot& slot = *std::min_element(all.begin(), all.end(), [&](auto& a, auto& b) { return value(a) < value(b); });
+  std::construct_at(&slot)->post = post;
+  return slot;
+}
+
+void leave() noexcept {
+  const pg::SharedRegion::Lock lock(region());
+  own_slot->filled_post = 0;
+  own_slot->pid = 0;
+  // A worker that gave up would be started, only to give up again, by every call.
+  own_slot->started_at = own_slot->wanted ? Instant::minus_infinity() : pg::real_now();
+}
+
+}  // namespace
+
+bool is_known_to_be_filled(Post post) {
+  return watched_slot != nullptr && watched_slot->filled_post.load(std::memory_order_relaxed) == packed(post);
+}
+
+bool should_start(Post post) {
+  const Instant now = pg::real_now();
+  const pg::SharedRegion::Lock lock(region());
+  Slot& slot = find_or_add(post);
+  watched_slot = &slot;
+  slot.wanted = true;
+  if (slot.pid != 0 || (now >= slot.started_at && now < slot.started_at + kStartInterval)) return false;
+  slot.started_at = now;
+  return true;
+}
+
+bool take(Post post) {
+  {
+    const pg::SharedRegion::Lock lock(region());
+    Slot& slot = find_or_add(post);
+    if (slot.pid != 0) return false;
+    slot.pid = pg::own_pid();
+    slot.wanted = true;
+    slot.filled_post = packed(post);
+    own_slot = &slot;
+  }
+  pg::at_exit(leave);
+  return true;
+}
+
+void give_up(Post post) {
+  const pg::SharedRegion::Lock lock(region());
+  if (Slot* slot = find(post)) slot->wanted = false;
+}
+
+std::vector<Post> vacancies() {
+  std::vector<Post> posts;
+  const pg::SharedRegion::Lock lock(region());
+  for (const Slot& slot : slots()) {
+    if (slot.wanted && slot.pid == 0) posts.push_back(slot.post);
+  }
+  return posts;
+}
+
+bool has_worker(uint32_t database) {
+  const pg::SharedRegion::Lock lock(region());
+  const auto all = slots();
+  return std::any_of(all.begin(), all.end(),
+                     [&](auto& slot) { return slot.pid != 0 && slot.post.database == database; });
+}
+
+bool record_error(Post post, std::string_view message) {
+  const std::string_view clipped = pg::clip_text(message, kLongestError);
+  const Instant now = pg::real_now();
+  const pg::SharedRegion::Lock lock(region());
+  Slot& slot = find_or_add(post);
+  slot.error_at = now;
+  if (clipped == slot.error.data()) return false;
+  slot.error.at(clipped.copy(slot.error.data(), kLongestError)) = '\0';
+  return true;
+}
+
+Status status(Post post) {
+  Status status;
+  const pg::SharedRegion::Lock lock(region());
+  const Slot* slot = find(post);
+  if (slot == nullptr) return status;
+  if (slot->pid != 0) status.pid = slot->pid;
+  if (slot->error.front() != '\0') {
+    status.last_error = slot->error.data();
+    status.last_error_at = slot->error_at;
+  }
+  return status;
+}
+
+}  // namespace capstan::shmem::roster
