@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from capstan_dev import ROOT, Installation
-from capstan_dev.processes import CORES, output_of
+from capstan_dev.processes import BUILD, CORES, output_of
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -40,8 +40,15 @@ def postgresql():
 
 
 def shell(script, directory, environment):
-    # What is under test is the packaging, so the compiler's slowest work is left out.
-    quick = {"MAKEFLAGS": f"--jobs={CORES}", "OPTIMIZE": "-O0", "DEB_BUILD_OPTIONS": f"nocheck noopt parallel={CORES}"}
+    # What is under test is the packaging, so the routes share one unoptimised compilation through ccache.
+    quick = {
+        "PATH": f"/usr/lib/ccache:{environment['PATH']}",
+        "CCACHE_DIR": str(BUILD / "ccache"),
+        "MAKEFLAGS": f"--jobs={CORES}",
+        "OPTIMIZE": "-O0",
+        "DEB_CFLAGS_SET": "",
+        "DEB_BUILD_OPTIONS": f"nocheck noopt parallel={CORES}",
+    }
     return output_of(["sh", "-ec", script], cwd=directory, env=environment | quick)
 
 
