@@ -206,6 +206,10 @@ uint64_t HintStore::publish(const LaneId& id, const Track& track, const Findings
   return state_->logged;
 }
 
+void HintStore::confirm_departure(const LaneId& id, const Track& track, uint64_t xid) {
+  if (KnownLane* lane = state_->find(id)) state_->grow(*lane, [&](LaneHint& hint) { hint.drop_held(track, {xid, 1}); });
+}
+
 HintStore::Usage HintStore::usage() const {
   const size_t total = state_->arena->get_size();
   return {total - state_->arena->get_free_memory(), total, state_->evictions};

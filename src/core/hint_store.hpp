@@ -92,6 +92,9 @@ class HintStore : Pinned {
   // Returns the moment to quote for whatever is read next.
   uint64_t publish(const LaneId& id, const Track& track, const Findings& findings);
 
+  // Drops the spans of a track that are held by this departure, which has committed.
+  void confirm_departure(const LaneId& id, const Track& track, uint64_t xid);
+
   struct Usage {
     size_t used = 0;
     size_t total = 0;

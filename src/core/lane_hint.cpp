@@ -83,6 +83,14 @@ void LaneHint::revise(const Track& track, std::span<const Span> examined, std::s
   });
 }
 
+void LaneHint::drop_held(const Track& track, Hold hold) {
+  change(track, [&](Node& node) {
+    node.spans.erase(
+        std::remove_if(node.spans.begin(), node.spans.end(), [&](const Span& span) { return span.hold == hold; }),
+        node.spans.end());
+  });
+}
+
 void LaneHint::block(const Track& track, Instant until) {
   change(track, [&](Node& node) { node.blocked_until = until; });
 }

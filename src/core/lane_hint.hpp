@@ -18,6 +18,7 @@ class LaneHint : Pinned {
   void clear();
   void cover(const Track& track, const Span& span);
   void revise(const Track& track, std::span<const Span> examined, std::span<const Span> kept);
+  void drop_held(const Track& track, Hold hold);
   void block(const Track& track, Instant until);
   void unblock(uint64_t partition);
   void give_turn(uint64_t partition, uint64_t turn);

@@ -55,7 +55,10 @@ const Installation& installation() {
   if (cache_is_current) return cached;
 
   static bool listening = false;
-  if (!std::exchange(listening, true)) guard([] { CacheRegisterSyscacheCallback(PROCOID, forget, 0); });
+  if (!std::exchange(listening, true)) {
+    guard([] { CacheRegisterSyscacheCallback(PROCOID, forget, 0); });
+    keep_freed_memory();
+  }
   std::optional<Installation> found = find_installation();
   if (!found) throw Error(sqlstate::kSchemaMismatch, "extension \"pg_capstan\" is not installed in this database");
   if (found->version != CAPSTAN_VERSION && !creating_extension) {

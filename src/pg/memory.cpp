@@ -17,6 +17,13 @@ void* allocate(MemoryContextData* memory, size_t size) {
 
 void deallocate(void* pointer) { pfree(pointer); }
 
+void keep_freed_memory() {
+  // glibc returns the top of the heap to the kernel at every free, until it has seen a block this large freed.
+  // A batch would otherwise fault all its pages in again.
+  constexpr size_t kWorkingSet = size_t{1} << 20U;
+  deallocate(allocate(CurrentMemoryContext, kWorkingSet));
+}
+
 Scratch::Scratch()
     : outer_(CurrentMemoryContext), inner_(guard([] {
         return AllocSetContextCreate(CurrentMemoryContext, "pg_capstan scratch", ALLOCSET_DEFAULT_SIZES);

@@ -20,6 +20,8 @@ namespace capstan::pg {
 MemoryContextData* current_memory();
 void* allocate(MemoryContextData* memory, size_t size);
 void deallocate(void* pointer);
+// Once per process.
+void keep_freed_memory();
 
 // Allocates in the context that was current when it was made, so a container may grow inside a Scratch scope.
 template <class T>

@@ -82,9 +82,13 @@ class OpenTable : Pinned {
                    Direction direction = Direction::forward);
   // The slot may have been reused since the index was read: compare the row's key.
   Sighting inspect(Tid tid, const Moment* since = nullptr);
+  // Whether a slot remembered from an earlier call can be inspected. The table may have shrunk since.
+  bool contains(Tid tid);
 
   // Locks the row's newest version and reloads the row from it, so check it again. See without_holding.
   Locked lock(Row& row, RowLock mode, Wait wait);
+  // Waits for one transaction that has the row, if any has, and takes no lock.
+  void wait_for_row(const Row& row);
 
   // A duplicate key raises 23505.
   void insert(Row& row);
@@ -120,6 +124,7 @@ class OpenTable : Pinned {
   std::shared_ptr<const TableLayout> layout_;
   OpenIndex* indexes_ = nullptr;
   MemoryContextData* memory_ = current_memory();
+  uint32_t known_blocks_ = 0;
   bool written_ = false;
 };
 

@@ -207,6 +207,11 @@ bool OpenTable::read_places(Index index, const PlaceKey& low, const PlaceKey& hi
   return true;
 }
 
+bool OpenTable::contains(Tid tid) {
+  if (tid.block >= known_blocks_) known_blocks_ = guard([this] { return RelationGetNumberOfBlocks(relation_); });
+  return tid.block < known_blocks_;
+}
+
 Sighting OpenTable::inspect(Tid tid, const Moment* since) {
   Sighting sighting;
   Verdict best;

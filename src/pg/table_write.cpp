@@ -102,10 +102,10 @@ void OpenTable::insert(std::span<Row> rows) {
   const Scratch scratch;
   Vector<TupleTableSlot*> slots(rows.size());
   guard([&] {
-    // A copy is not reference-counted, which spares each slot a call to the resource owner.
-    TupleDesc description = CreateTupleDescCopy(RelationGetDescr(relation_));
+    TupleDesc description = RelationGetDescr(relation_);
     for (size_t i = 0; i < rows.size(); ++i) {
-      slots[i] = MakeSingleTupleTableSlot(description, &TTSOpsHeapTuple);
+      // It only carries the tuple, and needs no room for its columns.
+      slots[i] = MakeSingleTupleTableSlot(nullptr, &TTSOpsHeapTuple);
       ExecStoreHeapTuple(heap_form_tuple(description, rows[i].datums_.data(), rows[i].nulls_.data()), slots[i], true);
     }
     heap_multi_insert(relation_, slots.data(), static_cast<int>(slots.size()), GetCurrentCommandId(true), 0, nullptr);
@@ -230,6 +230,10 @@ Xid OpenTable::blocker_of(const Row& row) {
   return blocker == InvalidTransactionId ? 0 : widen_xid(blocker);
 }
 
+void OpenTable::wait_for_row(const Row& row) {
+  if (const Xid blocker = blocker_of(row)) wait_for(blocker);
+}
+
 Locked OpenTable::lock(Row& row, RowLock mode, Wait wait) {
   before_changing(row);
   const LockWaitPolicy policy = wait == Wait::skip || must_not_wait() ? LockWaitSkip : LockWaitBlock;
@@ -254,7 +258,7 @@ Locked OpenTable::lock(Row& row, RowLock mode, Wait wait) {
     }
     if (outcome != TM_WouldBlock) return Locked::gone;
     if (wait == Wait::skip) return Locked::busy;
-    if (const Xid blocker = blocker_of(row)) wait_for(blocker);
+    wait_for_row(row);
   }
 }
 

@@ -110,7 +110,7 @@ void reclaim(const Claimant& claimant, Duration min_idle, Deliver deliver) {
     Entry& row = found->row;
     if (!found->in_snapshot || !scope.includes(row) || is_leased(row, now)) continue;
     if (!has_attempts_left(row)) {
-      if (try_exhaust(entries, row, kAttemptsExceeded, now)) lapsed.took();
+      if (can_exhaust_at_once(row) && try_exhaust(entries, row, kAttemptsExceeded, now)) lapsed.took();
     } else if (is_claimable(row, now) && try_lease_through(gate, claimant, entries, row)) {
       lapsed.took();
       leased.push_back(row);

@@ -219,7 +219,8 @@ Admission Producer::admit(const Item& item, const std::optional<Debounce>& debou
     if (state.newcomer != 0) {
       pg::wait_for(state.newcomer);
     } else {
-      for (Entry& row : copies) entries_.table().lock(row, pg::RowLock::exclusive, pg::Wait::block);
+      // The key may have another holder by then, and a lock on this one would be out of order.
+      for (const Entry& row : copies) entries_.table().wait_for_row(row);
     }
   }
 }

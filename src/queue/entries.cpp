@@ -49,6 +49,16 @@ pg::Table table_of_entries("entry", {kId,
                                      kMetadata,
                                      kPayload});
 
+// Where this session last wrote each leased entry. A worker mostly finishes a job on the connection that claimed it.
+struct Whereabouts {
+  Lease lease;
+  pg::Tid tid;
+};
+Whereabouts& whereabouts_of(Lease lease) {
+  static std::array<Whereabouts, 2048> recent;
+  return recent[static_cast<uint64_t>(lease.id) % recent.size()];
+}
+
 // The topics of those who could claim the entry at this place.
 void each_topic(const Entry& row, const Place& place, FunctionRef<void(shmem::Topic)> visit) {
   const Budget budget = budget_of(place);
@@ -92,6 +102,12 @@ std::optional<Entry> Entries::find(JobId id, Text group) {
 }
 
 std::optional<Entry> Entries::find(Lease lease) {
+  if (const Whereabouts last = whereabouts_of(lease);
+      last.lease == lease && last.tid.offset != 0 && table_.contains(last.tid)) {
+    const pg::Sighting there = table_.inspect(last.tid);
+    if (there.presence == pg::Presence::present && there.row.has(kLeaseSecret) && lease_of(there.row) == lease)
+      return there.row;
+  }
   std::optional<Entry> found;
   const auto match = [&](Entry& row) {
     if (row.get(kLeaseSecret) == lease.secret) found = row;
@@ -164,6 +180,8 @@ void Entries::announce_arrival(const Entry& row, Instant now) {
   if (!is_live(row)) return;
   const Place place = *row.get(kPlace);
   if (const std::optional<Place> turn = row.get(kTurnPlace)) table_.note_change(budget_of(place), turn->lane.subject);
+
+  if (place.lane == kLeaseLane) whereabouts_of(lease_of(row)) = {lease_of(row), row.tid()};
 
   const Instant due = place.lane == kLeaseLane ? place.position.at + kMicrosecond : place.position.at;
   if (due == Instant::infinity()) return;

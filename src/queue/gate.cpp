@@ -103,6 +103,7 @@ void Gate::read_partition(uint64_t partition, Usage& usage) {
     }
     if (stage != kStageLeased) break;
   }
+  usage.is_settled &= !line.passed_own_departure();
   count.finish();
 }
 

@@ -1,5 +1,7 @@
 #include "queue/rate_ledger.hpp"
 
+#include <map>
+
 #include "queue/timed_rows.hpp"
 
 namespace capstan::queue {
@@ -12,6 +14,16 @@ constexpr shmem::PlaceIndex kLedgerByPlace{{"rate_ledger_pkey"}, {0, "place"}};
 constexpr shmem::PlaceIndex kLedgerByTimer{{"rate_ledger_timer_place"}, {1, "timer_place"}};
 constexpr pg::Column<int32_t> kClaims{2, "claims"};
 pg::Table table_of_claims("rate_ledger", {kLedgerByPlace.column, kLedgerByTimer.column, kClaims});
+
+// The committed rows that this session has counted before, so that a binding limit does not cost a whole window each
+// time.
+struct Audit {
+  Position from = Position::last();
+  Position through = Position::first();
+  // By how much the running total jumps after a row, for claims that were rolled back.
+  std::map<Position, int64_t> gaps = {};
+};
+constexpr size_t kMaxAudits = 4096;
 
 }  // namespace
 
@@ -53,21 +65,41 @@ RateWindow RateLedger::read(Budget budget, uint64_t partition, Rate rate, int64_
   });
   if (is_empty) return window;
 
+  std::optional<Claims> oldest;
   visit(lane, start, pg::Direction::forward, [&](Position position, int32_t claims, bool is_committed) {
-    if (window.frees_at == Instant::infinity()) {
-      window.frees_at = position.at + rate.period;
-      // The totals give an upper bound, which also counts claims that were rolled back. Mostly that is enough.
-      const int64_t at_most = window.latest.id - position.id + claims;
-      if (at_most >= claims && rate.limit - at_most >= wanted) {
-        window.room = rate.limit - at_most;
-        return window.is_settled = false;
-      }
-    }
-    window.room -= claims;
-    window.is_settled &= is_committed;
-    return window.room > 0;
+    oldest = {position, claims, is_committed};
+    return false;
   });
+  if (!oldest) return window;
+  window.frees_at = oldest->position.at + rate.period;
+  // The totals give an upper bound, which also counts claims that were rolled back. Mostly that is enough.
+  const int64_t at_most = window.latest.id - oldest->position.id + oldest->count;
+  window.is_settled = at_most < oldest->count || rate.limit - at_most < wanted;
+  window.room -= window.is_settled ? count_exactly(lane, *oldest, window.is_settled) : at_most;
   return window;
+}
+
+int64_t RateLedger::count_exactly(const Lane& lane, const Claims& oldest, bool& is_settled) {
+  static std::map<LaneId, Audit> audits;
+  if (audits.size() > kMaxAudits) audits.clear();
+  is_settled = oldest.is_committed;
+  Audit unsaved;
+  Audit& audit = is_settled ? audits[{table_.storage_id(), lane}] : unsaved;
+  if (oldest.position < audit.from || audit.through < oldest.position) audit = {.through = oldest.position};
+  audit.from = oldest.position;
+  audit.gaps.erase(audit.gaps.begin(), audit.gaps.lower_bound(audit.from));
+
+  int64_t total = oldest.count + audit.through.id - audit.from.id;
+  for (const auto& [after, lost] : audit.gaps) total -= lost;
+  visit(lane, audit.through.next(), pg::Direction::forward, [&](Position position, int32_t claims, bool is_committed) {
+    total += claims;
+    is_settled &= is_committed;
+    if (!is_settled) return true;
+    if (const int64_t lost = position.id - claims - audit.through.id) audit.gaps[audit.through] = lost;
+    audit.through = position;
+    return true;
+  });
+  return total;
 }
 
 void RateLedger::record(Budget budget, uint64_t partition, Rate rate, const RateWindow& window, int32_t claims) {

@@ -27,6 +27,13 @@ class RateLedger : Pinned {
   void record(Budget budget, uint64_t partition, Rate rate, const RateWindow& window, int32_t claims);
 
  private:
+  struct Claims {
+    Position position;
+    int32_t count = 0;
+    bool is_committed = false;
+  };
+
+  int64_t count_exactly(const Lane& lane, const Claims& oldest, bool& is_settled);
   void visit(const Lane& lane, Position first, pg::Direction direction, FunctionRef<bool(Position, int32_t, bool)> row);
 
   shmem::PlacedTable table_;

@@ -27,7 +27,7 @@ Lapses gather_lapses(Entries& entries, const Scope& scope, pg::Access access) {
       if (lapses.rows.size() >= std::max(kLapsesPerBatch, scope.claimant.max_entries)) break;
       continue;
     }
-    if (writes && found->in_snapshot) {
+    if (writes && found->in_snapshot && can_exhaust_at_once(row)) {
       const pg::Scratch scratch;
       if (try_lapse(entries, row, now)) cursor.took();
     }
@@ -134,7 +134,7 @@ void Selection::offer_loose() {
 void Selection::clear_away(shmem::Cursor& cursor, Entry& row) {
   const Instant now = gate_.now();
   const bool is_expired = expiry_of(row) <= now;
-  if (for_real_ && (!is_expired || ++unclaimable_seen_ > kTolerated)) {
+  if (for_real_ && (is_expired ? ++unclaimable_seen_ > kTolerated : can_exhaust_at_once(row))) {
     const pg::Scratch scratch;
     if (is_expired ? try_expire(entries_, row, now) : try_exhaust(entries_, row, kAttemptsExceeded, now)) cursor.took();
   }

@@ -45,7 +45,7 @@ Swept sweep(std::optional<Text> queue, size_t max_rows, Instant now) {
   swept += sweep_lane(entries, kByPlace, kLeaseLane, kMicrosecond, queue, max_rows - swept.rows, now, [&](Entry& row) {
     // A lapsed entry with attempts left was claimable before this and stays so.
     const Chore chore = has_attempts_left(row) ? Chore::done : Chore::counted;
-    return try_lapse(entries, row, now) ? chore : Chore::skipped;
+    return (chore == Chore::done || can_exhaust_at_once(row)) && try_lapse(entries, row, now) ? chore : Chore::skipped;
   });
   if (!queue) {
     swept += sweep_holds(max_rows, now);

@@ -6,6 +6,7 @@
 #include "pg/text.hpp"
 #include "queue/enqueue.hpp"
 #include "queue/hooks.hpp"
+#include "queue/locks.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -156,6 +157,12 @@ bool try_exhaust(Entries& entries, Entry& row, Text error, Instant now) {
   log_exhausted(row,
                 forwards ? concat("forwarded a job to ", pg::quoted(settings->dead_letter_queue)) : "dropped a job");
   return true;
+}
+
+bool can_exhaust_at_once(const Entry& row) {
+  const std::shared_ptr<const Settings> settings = settings_of(row.get(entry::kQueue));
+  return kind_of(row) == Kind::workflow || settings->on_exhausted != OnExhausted::forward ||
+         pg::try_lock_until_end(membership_lock(settings->dead_letter_queue), pg::Sharing::shared);
 }
 
 bool try_kill(Entries& entries, Entry& row, Text error, Instant now) {

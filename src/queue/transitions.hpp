@@ -25,6 +25,8 @@ inline constexpr Text kAttemptsExceeded = "max attempts exceeded";
 [[nodiscard]] bool try_complete(Entries& entries, Entry& row, std::optional<Json> result, Instant now);
 // A job goes where its queue's on_exhausted says. A workflow's entry is removed, and Hooks::workflow_exhausted is told.
 [[nodiscard]] bool try_exhaust(Entries& entries, Entry& row, Text error, Instant now);
+// Forwarding waits for whoever is changing the destination's groups. Claims and sweeps must not, so they ask first.
+[[nodiscard]] bool can_exhaust_at_once(const Entry& row);
 // A job becomes dead, whatever on_exhausted says.
 [[nodiscard]] bool try_kill(Entries& entries, Entry& row, Text error, Instant now);
 [[nodiscard]] bool try_expire(Entries& entries, Entry& row, Instant now);

@@ -83,7 +83,7 @@ SELECT q.queue,
        q.workflow_retention,
        q.app,
        coalesce(q.paused_until > capstan.now(), false) AS paused,
-       CASE WHEN q.paused_until > capstan.now() THEN q.paused_until END AS paused_until,
+       CASE WHEN q.paused_until > capstan.now() THEN nullif(q.paused_until, 'infinity') END AS paused_until,
        ARRAY(SELECT p.partition_key FROM capstan.partition_pause AS p
              WHERE p.queue = q.queue AND p.paused_until > capstan.now() ORDER BY 1) AS paused_partitions,
        coalesce(q.consumer_groups, '{}') AS consumer_groups,
@@ -124,7 +124,7 @@ COMMENT ON COLUMN capstan.queues.fair IS 'Whether partitions take turns.';
 COMMENT ON COLUMN capstan.queues.workflow_retention IS 'How long a settled workflow is kept. NULL is for ever.';
 COMMENT ON COLUMN capstan.queues.app IS 'The application that owns the queue.';
 COMMENT ON COLUMN capstan.queues.paused IS 'Whether the whole queue is paused.';
-COMMENT ON COLUMN capstan.queues.paused_until IS 'When that pause ends; infinity if it has no end.';
+COMMENT ON COLUMN capstan.queues.paused_until IS 'When that pause ends, if it has an end.';
 COMMENT ON COLUMN capstan.queues.paused_partitions IS 'The partitions that are paused.';
 COMMENT ON COLUMN capstan.queues.consumer_groups IS 'The groups that each get every job.';
 COMMENT ON COLUMN capstan.queues.active_workers IS 'The workers that hold a valid lease on it.';

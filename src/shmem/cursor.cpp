@@ -150,6 +150,7 @@ bool Cursor::open_better_track() {
 
 void Cursor::enqueue(OpenTrack track) {
   const std::optional<Position> position = track.reader->peek();
+  passed_own_departure_ |= track.reader->passed_own_departure();
   if (!position) return close(track);
   track.rank.position = *position;
   open_.push_back(std::move(track));

@@ -39,6 +39,8 @@ class Cursor : Pinned {
 
   // Once next() has run out: no entry beyond the horizon is due before this, though none need be then.
   [[nodiscard]] Instant next_due() const { return next_due_; }
+  // Whether it has left out an entry that this transaction removed, and that a rollback would bring back.
+  [[nodiscard]] bool passed_own_departure() const { return passed_own_departure_; }
 
   // Whether the lane's tracks are in shared memory already, or else whether they now are. False if they do not fit.
   static bool is_known(PlacedTable& table, const Lane& lane);
@@ -82,6 +84,7 @@ class Cursor : Pinned {
   uint64_t latest_turn_ = UINT64_MAX / 2;
   Rank rank_;
   pg::Sighting sighting_;
+  bool passed_own_departure_ = false;
   Instant next_due_ = Instant::infinity();
 };
 

@@ -23,6 +23,7 @@ class PlacedTable : private pg::OpenTable {
   PlacedTable(pg::Table& table, pg::Access access, std::span<const PlaceIndex> indexes);
   ~PlacedTable();
 
+  using OpenTable::contains;
   using OpenTable::find;
   using OpenTable::has_written;
   using OpenTable::inspect;
@@ -33,6 +34,7 @@ class PlacedTable : private pg::OpenTable {
   using OpenTable::scan_dirty;
   using OpenTable::storage_id;
   using OpenTable::try_remove;
+  using OpenTable::wait_for_row;
 
   void insert(pg::Row& row);
   void insert(std::span<pg::Row> rows);

@@ -10,6 +10,21 @@ constexpr size_t kGoneWorthHinting = 32;
 // Shorter runs are cheaper to look at than their transaction is to ask about.
 constexpr size_t kEntriesWorthHolding = 16;
 
+// A batch that this transaction took. Unless its commit says that it is gone, the next reader must look at all of it.
+struct Departure {
+  LaneId id;
+  Track track;
+  pg::Xid xid = 0;
+};
+std::optional<Departure> latest_departure;
+
+void confirm_departure(pg::Ending ending) noexcept {
+  if (!latest_departure || ending == pg::Ending::subcommit) return;
+  const Departure departure = *std::exchange(latest_departure, std::nullopt);
+  if (ending != pg::Ending::commit) return;
+  with_hints([&](HintStore& hints) { hints.confirm_departure(departure.id, departure.track, departure.xid); });
+}
+
 }  // namespace
 
 TrackReader::TrackReader(PlacedTable& table, const PlaceIndex& index, const Lane& lane, const Track& track,
@@ -40,8 +55,9 @@ bool TrackReader::enter_span() {
       return false;
     }
     const pg::Xid holder = span.hold.xid;
-    if (holder != 0 && (pg::is_own(holder) ? span.hold.departed != 0 : !reading_.uncommitted && pg::is_running(holder)))
-      continue;
+    const bool is_own = holder != 0 && pg::is_own(holder);
+    passed_own_departure_ |= is_own && span.hold.departed != 0;
+    if (is_own ? span.hold.departed != 0 : holder != 0 && !reading_.uncommitted && pg::is_running(holder)) continue;
     unread_ = unreported_ = span.first;
     // What lies between two spans is dead, and may be a lot.
     gone_since_run_ = kGoneWorthSkipping + 1;
@@ -81,6 +97,7 @@ pg::Sighting TrackReader::pop(const pg::Moment* since) {
   settle_popped();
   const pg::PlacedTid& entry = chunk_[next_++];
   pg::Sighting sighting = table_.inspect(entry.tid, since);
+  passed_own_departure_ |= sighting.presence == pg::Presence::left;
   const bool has_row = sighting.presence != pg::Presence::gone && sighting.presence != pg::Presence::left;
   // Vacuum may have given the slot to another row since the index was read.
   if (has_row && sighting.row.get(index_.column) != entry.place) sighting.presence = pg::Presence::gone;
@@ -95,7 +112,12 @@ pg::Sighting TrackReader::pop(const pg::Moment* since) {
 }
 
 void TrackReader::mark_departed() {
+  static bool listening = false;
+  if (!listening) pg::listen_for_endings(confirm_departure);
+  listening = true;
   if (popped_) popped_->hold = {pg::own_xid(), true};
+  if (run_.entries + 1 == kEntriesWorthHolding)
+    latest_departure = {{table_.storage_id(), lane_}, track_, pg::own_xid()};
 }
 
 void TrackReader::settle_popped() {

@@ -34,6 +34,7 @@ class TrackReader : Pinned {
   [[nodiscard]] const Lane& lane() const { return lane_; }
   [[nodiscard]] const Track& track() const { return track_; }
   [[nodiscard]] Instant next_due() const { return next_due_; }
+  [[nodiscard]] bool passed_own_departure() const { return passed_own_departure_; }
   // An unhinted read that passed this many dead entries is worth a hint next time.
   [[nodiscard]] bool wants_hints() const;
 
@@ -68,6 +69,7 @@ class TrackReader : Pinned {
   size_t chunk_size_;
   Instant next_due_ = Instant::infinity();
 
+  bool passed_own_departure_ = false;
   std::optional<Span> popped_;
   Run run_;
   size_t gone_since_run_ = 0;
