@@ -3,6 +3,7 @@
 #include "pg/settings.hpp"
 #include "pg/statement.hpp"
 #include "pg/text.hpp"
+#include "queue/topics.hpp"
 #include "workflow/entry.hpp"
 #include "workflow/insert_once.hpp"
 #include "workflow/run.hpp"
@@ -12,8 +13,11 @@ namespace {
 
 constexpr size_t kRunsPerLock = 1000;
 
-// Versions change about once per deploy, so one lock serves every app.
-void lock_releases() { pg::lock_until_end({kReleasesLock, 0}, pg::Sharing::exclusive); }
+// Versions change about once per deploy, so one lock and one topic serve every app.
+void begin_changing_releases() {
+  pg::lock_until_end({kReleasesLock, 0}, pg::Sharing::exclusive);
+  shmem::wake_at_commit(queue::kLatestVersionTopic);
+}
 
 std::optional<pg::Row> find_release(pg::OpenTable& releases, std::optional<Text> app, Text version) {
   return releases.find(release::kPrimaryKey, {pg::to_value(app.value_or("")), pg::to_value(version)});
@@ -86,7 +90,7 @@ int64_t move_workflows(const AppRename& rename, std::span<const Owned> owned) {
 void register_version(std::optional<Text> app, Text version) {
   pg::OpenTable releases(release::table, pg::Access::write);
   if (find_release(releases, app, version)) return;
-  lock_releases();
+  begin_changing_releases();
   if (find_release(releases, app, version)) return;
   pg::Row row;
   row.set(release::kOrdinal, next_ordinal());
@@ -98,7 +102,7 @@ void register_version(std::optional<Text> app, Text version) {
 
 void promote_version(std::optional<Text> app, Text version) {
   pg::OpenTable releases(release::table, pg::Access::write);
-  lock_releases();
+  begin_changing_releases();
   std::optional<pg::Row> row = find_release(releases, app, version);
   if (!row)
     throw Error(sqlstate::kNotFound, concat("version ", pg::quoted(version), " is not registered for this app"));
@@ -116,7 +120,7 @@ bool is_latest_version(std::optional<Text> app, std::optional<Text> version) {
 
 int64_t rename_app(const AppRename& rename, int32_t max_settled) {
   static pg::Statement move_queues("UPDATE capstan.queue SET app = $2 WHERE app = $1 OR ($3 AND app IS NULL)");
-  lock_releases();
+  begin_changing_releases();
   int64_t moved = move_releases(rename.old_app, rename.new_app);
   if (rename.include_unowned) moved += move_releases("", rename.new_app);
   moved += static_cast<int64_t>(move_queues.run(rename.old_app, rename.new_app, rename.include_unowned).processed);

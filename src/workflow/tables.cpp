@@ -68,6 +68,7 @@ void remove_rows(pg::Table& table, pg::Index primary_key, int64_t workflow,
   pg::OpenTable rows(table, pg::Access::write);
   rows.scan(primary_key, {.equal = {pg::to_value(workflow)}}, [&](pg::Row& row) {
     if (condition(row)) rows.remove(row);
+    row.discard();
     return true;
   });
 }

@@ -26,8 +26,14 @@ FROM (
     UNION ALL SELECT *, 'running', true FROM capstan.workflow
     UNION ALL SELECT *, 'suspended', true FROM capstan.workflow
 ) AS w
-LEFT JOIN capstan.entry AS e ON e.id = w.id AND e.consumer_group = ''
-WHERE (w.state = 'active') = w.is_active
+-- The LIMIT keeps this a look-up by key, whatever the statistics say of the queue's size.
+LEFT JOIN LATERAL (
+    SELECT attempts, worker, run_at, lease_expires_at FROM capstan.entry
+    WHERE w.is_active AND id = w.id AND consumer_group = '' LIMIT 1
+) AS e ON true
+-- The last ANALYZE may have seen no active workflow. The four states that never occur make the index on state cost
+-- a few descents even then, so that a search by id, parent or attributes keeps to its own index.
+WHERE CASE WHEN w.is_active THEN w.state IN ('active', '1', '2', '3', '4') ELSE w.state <> 'active' END
     AND (NOT w.is_active OR w.status = CASE
         WHEN e.lease_expires_at >= (SELECT capstan.now()) THEN 'running'
         WHEN e.run_at <= (SELECT capstan.now()) THEN 'enqueued'

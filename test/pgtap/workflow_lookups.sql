@@ -33,16 +33,21 @@ RESET enable_indexscan;
 RESET enable_bitmapscan;
 
 CALL given(
-    $$set_clock(60)$$,
+    $$set_clock(30)$$,
     $$workflow_start('f', workflow_id => 'kid', parent_lease => lease('one'), step_id => 2)$$,
+    $$set_clock(60)$$,
     $$workflow_fail(lease('two'), '1')$$,
-    $$gin_clean_pending_list('workflow_by_attributes')$$);
+    $$gin_clean_pending_list('workflow_by_attributes')$$,
+    $$workflow_cancel('{one,kid}')$$);
 ANALYZE workflow, workflow_step, entry;
+
+-- Now they say that none is active.
+CALL given($$count(workflow_start('f', run_at => t(90))) FROM generate_series(1, 2000)$$);
 SELECT finds($$workflow_id = 'bulk-77'$$, 'the view uses an index to search by id');
 SELECT finds($$workflow_id LIKE 'bulk-7777%'$$, 'by id prefix');
 SELECT finds($$parent_id = 'one'$$, 'by parent');
 SELECT finds($$status = 'failed'$$, 'by a settled status');
-SELECT finds($$created_at >= t(30)$$, 'by creation time');
+SELECT finds($$created_at BETWEEN t(20) AND t(40)$$, 'by creation time');
 SELECT finds($$attributes @> '{"n": 77}'$$, 'by attributes');
 SELECT is_cheap($$SELECT * FROM (VALUES ('bulk-1'), ('kid')) AS wanted (workflow_id) JOIN workflows USING (workflow_id)$$,
     'and in a join');
