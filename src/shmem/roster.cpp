@@ -65,8 +65,8 @@ void leave() noexcept {
   const pg::SharedRegion::Lock lock(region());
   own_slot->filled_post = 0;
   own_slot->pid = 0;
-  // A worker that gave up would be started, only to give up again, by every call.
-  own_slot->started_at = own_slot->wanted ? Instant::minus_infinity() : pg::real_now();
+  // The next call may replace it at once, unless it gave up: then every call would start one that does the same.
+  if (own_slot->wanted) own_slot->started_at = Instant::minus_infinity();
 }
 
 }  // namespace

@@ -48,5 +48,6 @@ def is_swept(conn, job):
 
 def complaints(server, since=0):
     levels = ("WARNING:", "ERROR:", "FATAL:", "PANIC:", "exit code 1")
-    lines = server.log()[since:].splitlines()
-    return [line for line in lines if any(level in line for level in levels) and "the database system is" not in line]
+    routine = ("the database system is", "terminating walreceiver")
+    lines = [line for line in server.log()[since:].splitlines() if not any(text in line for text in routine)]
+    return [line for line in lines if any(level in line for level in levels)]

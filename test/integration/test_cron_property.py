@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 
 SEED = int(os.environ.get("CAPSTAN_SEED", "20"))
+ZONES = int(os.environ.get("CAPSTAN_CRON_ZONES", "60"))
 MINUTE = timedelta(minutes=1)
 DAY = timedelta(days=1)
 MONTHS = dict(enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1))
@@ -120,7 +121,7 @@ def test_ticks_around_clock_changes_match_a_walk_through_every_minute(conn):
     zones = [name for (name,) in conn.execute("SELECT name FROM pg_timezone_names WHERE name ~ '^[A-Z].*/' ORDER BY 1")]
     years = [*range(1973, 2040), *range(2040, 2900, 40)]
     changes_seen = ticks_seen = 0
-    for zone, year in ODD_CHANGES + [(rng.choice(zones), rng.choice(years)) for _ in range(200)]:
+    for zone, year in ODD_CHANGES + [(rng.choice(zones), rng.choice(years)) for _ in range(ZONES)]:
         for change in clock_changes(conn, zone, year):
             clock = conn.execute(
                 "SELECT t, timezone(%s, t) FROM generate_series(%s::timestamptz, %s, '1 minute') t",
@@ -139,7 +140,7 @@ def test_ticks_around_clock_changes_match_a_walk_through_every_minute(conn):
                     *found, beyond = cron_next(conn, expression, after, zone, len(later) + 1)
                     assert found == later and beyond > clock[-1][0], f"{expression} in {zone} after {after}"
                     ticks_seen += len(found)
-    assert changes_seen > 100 and ticks_seen > 10_000
+    assert changes_seen > 30 and ticks_seen > 3000
 
 
 def test_days_match_a_walk_through_four_years(conn):

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from maintenance_support import PRELOAD, complaints, enqueue_expiring, eventually, is_swept, start_worker, value
 
-from capstan_dev import Server
+from capstan_dev import Database, Server
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,9 @@ def server():
 
 @pytest.fixture
 def db(server):
-    database = server.create_database()
+    database = Database(server, "postgres")
+    with database.connect() as conn:
+        conn.execute("DROP EXTENSION IF EXISTS pg_capstan; CREATE EXTENSION pg_capstan")
     start_worker(database)
     return database
 

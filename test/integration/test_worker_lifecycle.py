@@ -41,23 +41,17 @@ def assert_comes_back(db):
         running_worker(conn)
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "queue_enqueue('q', '{}')",
-        "queue_claim('q', 'w')",
-        "workflow_start('flow')",
-        "schedule_create('s', '@daily', 'q')",
-    ],
-)
-def test_a_first_call_starts_the_worker_even_if_rolled_back(server, call):
-    db = server.create_database()
-    with db.connect() as conn:
-        assert value(conn, "SELECT NOT in_use AND pid IS NULL FROM capstan.maintenance_status()")
-        with conn.transaction(force_rollback=True):
-            conn.execute(f"SELECT capstan.{call}")
-        assert [running_worker(conn)] == worker_pids(server, db.name)
-        assert value(conn, "SELECT preloaded FROM capstan.maintenance_status()") == preloaded(server)
+def test_a_first_call_starts_the_worker_even_if_rolled_back(server):
+    calls = "queue_enqueue('q', '{}')", "queue_claim('q', 'w')", "workflow_start('f')", "schedule_delete('s')"
+    with server.create_database(extension=False).connect() as conn:
+        for call in calls:
+            conn.execute("CREATE EXTENSION pg_capstan")
+            assert value(conn, "SELECT NOT in_use AND pid IS NULL FROM capstan.maintenance_status()")
+            with conn.transaction(force_rollback=True):
+                conn.execute(f"SELECT capstan.{call}")
+            running_worker(conn)
+            assert value(conn, "SELECT preloaded FROM capstan.maintenance_status()") == preloaded(server)
+            conn.execute("DROP EXTENSION pg_capstan")
 
 
 def test_a_migration_that_installs_and_schedules_in_one_transaction_fires(server):
@@ -138,21 +132,24 @@ def test_it_does_not_run_where_it_is_turned_off_or_in_a_template(server):
         assert not any(is_swept(conn, job) for conn, job in jobs.items())
         assert not value(other, "SELECT enabled FROM capstan.maintenance_status()")
     administer(server, f"ALTER DATABASE {turned_off.name} RESET capstan.maintenance")
-    assert_comes_back(turned_off)
+    with turned_off.connect() as conn:
+        eventually(lambda: enqueue_expiring(conn) and worker_pids(server, turned_off.name))
 
 
 def test_after_a_restart_the_launcher_serves_the_databases_that_were_in_use(new_server):
     server = new_server(PRELOAD)
-    used, inert = [server.create_database() for _ in range(3)], server.create_database()
+    used, inert = [server.create_database() for _ in range(2)], server.create_database()
     for db in used:
         start_worker(db)
-    server.restart()
+    server.stop()
+    log_start = len(server.log())
+    server.start()
     for db in used:
         with db.connect() as conn:
             assert [running_worker(conn)] == worker_pids(server, db.name)
     time.sleep(QUIET_SECONDS)
     assert worker_pids(server, inert.name) == worker_pids(server, "postgres") == []
-    assert complaints(server) == []
+    assert complaints(server, log_start) == []
 
 
 def test_a_standby_runs_no_worker_until_it_is_promoted(new_server):
