@@ -21,7 +21,7 @@ def start(world, session):
     choice, serial = world.random.choice, world.serial()
     delay = choice((None, None, 4))
     entry = Entry(
-        id=f"run-{serial}",
+        id=f"{world.queues[0]}-run-{serial}",
         serial=serial,
         queue=world.pick_queue(session).name,
         priority=choice((0, 0, 5)),
@@ -72,6 +72,7 @@ def inside_run(action):
     def call(world, session):
         lease, entry = world.pick_lease(session, "workflow")
         if entry:
+            session.txn.touched.add(entry.key)
             return action(world, session, entry)
         stale = ("workflow_record_step", lease, 999, "stale")
         session.refused(("QC001", "QC002"), *stale)
@@ -172,7 +173,7 @@ def resume(world, session):
     if entry := world.pick_entry(session, "workflow", lambda e: e.state in stopped):
         assert changed_ids(session, "workflow_resume", entry) == [entry.id]
         fresh = dict(attempts=0, started=False, suspended=False, run_at=world.now)
-        again = replace(entry, state="live", serial=world.serial(), **fresh)
+        again = replace(entry, state="live", **fresh)
         session.txn.put(entry.key, again)
 
 

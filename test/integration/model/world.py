@@ -9,6 +9,8 @@ from dataclasses import replace
 from .history import History
 from .rules import Queue
 
+UNKNOWN_LEASE = uuid.UUID(int=1)
+
 
 class World:
     STAMPED_LEASE = 3
@@ -47,13 +49,15 @@ class World:
     def pick_lease(self, session, kind):
         """A lease, and its entry if the lease is valid. Some are stale on purpose."""
         entry = self.pick_entry(session, kind, lambda entry: entry.leased(self.now))
-        if entry and self.random.random() < 0.85:
-            return entry.lease, entry
-        recent = self.leases[-20:]
-        recent = [lease for lease, of_kind in recent if of_kind == kind]
-        lease = self.random.choice(recent or [uuid.UUID(int=1)])
-        holders = [e for e in session.txn.rows("entry") if e.lease == lease]
-        return lease, next((e for e in holders if e.leased(self.now)), None)
+        if not entry or self.random.random() < 0.15:
+            recent = [lease for lease, of_kind in self.leases[-20:] if of_kind == kind]
+            lease = self.random.choice(recent or [UNKNOWN_LEASE])
+            entry = next((e for e in session.txn.rows("entry") if e.lease == lease and e.leased(self.now)), None)
+            if not entry:
+                return lease, None
+        if kind == "workflow" and session.txn.written_elsewhere(entry.key):
+            return UNKNOWN_LEASE, None  # A step and a heartbeat may overlap, which one row cannot model.
+        return entry.lease, entry
 
     def stored(self, session, entry):
         """The entry as the public views show it."""
