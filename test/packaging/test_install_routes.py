@@ -78,6 +78,7 @@ def test_a_clone_builds_installs_and_passes_installcheck(clone, postgresql, new_
 def test_the_pgxn_client_installs_the_archive_from_make_dist(clone, postgresql, new_server, tmp_path):
     shell("make dist && mv ./*.zip ..", clone, postgresql.environment())
     shutil.rmtree(clone)
+    postgresql.path("libdir").mkdir(parents=True)  # The client looks here to decide whether it needs sudo.
     shell(f"pgxn install ./pg_capstan-{VERSION}.zip", tmp_path, postgresql.environment())
     run_a_job_and_a_workflow(new_server(installation=postgresql))
 
