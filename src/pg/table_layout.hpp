@@ -39,6 +39,9 @@ struct OpenTable::OpenIndex {
   IndexScanDesc idle_scan;
 };
 
+// OpenTable::read_places, going forward.
+bool read_leaves(Relation table, Relation index, Bytes low, Bytes high, size_t limit, Vector<PlacedTid, 8>& places);
+
 inline Tid to_tid(const ItemPointerData& pointer) {
   return {ItemPointerGetBlockNumberNoCheck(&pointer), ItemPointerGetOffsetNumberNoCheck(&pointer)};
 }

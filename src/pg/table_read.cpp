@@ -50,8 +50,6 @@ class EntryScan : Pinned {
       if (scan_ == nullptr) scan_ = index_beginscan(table, index, SnapshotAny, keys.count, 0);
 #endif
       scan_->xs_want_itup = want_keys;
-      // A reader of places must be shown every entry, or it could not note its progress through a long dead stretch.
-      if (want_keys) scan_->ignore_killed_tuples = false;
       index_rescan(scan_, keys.keys.data(), keys.count, nullptr, 0);
       MemoryContextSwitchTo(caller_memory);
     });
@@ -197,6 +195,8 @@ void OpenTable::scan_dirty(Index index, const Key& key, FunctionRef<bool(Sightin
 bool OpenTable::read_places(Index index, const PlaceKey& low, const PlaceKey& high, size_t limit,
                             Vector<PlacedTid, 8>& places, Direction direction) {
   OpenIndex& open = open_index(index);
+  if (direction == Direction::forward)
+    return read_leaves(relation_, open.relation, low.bytes(), high.bytes(), limit, places);
   EntryScan entries(relation_, open.relation, open.idle_scan, memory_,
                     {.at_least = to_value(low.bytes()), .at_most = to_value(high.bytes())}, true);
   for (size_t count = 0; const std::optional<Tid> tid = entries.next(direction); ++count) {

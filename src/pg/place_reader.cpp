@@ -1,0 +1,95 @@
+// Reading a range of places straight from a B-tree's leaves.
+// An index scan would test and copy the whole rest of each leaf, where a claim wants the next few entries.
+#include "pg/table_layout.hpp"
+
+extern "C" {
+#include <access/nbtree.h>
+}
+
+namespace capstan::pg {
+namespace {
+
+// The leftmost leaf that may hold the key, locked for reading. Invalid if the index is empty.
+Buffer first_leaf([[maybe_unused]] Relation table, Relation index, Datum low) {
+  bool is_null = false;
+  IndexTuple tuple = index_form_tuple(RelationGetDescr(index), &low, &is_null);
+  BTScanInsert key = _bt_mkscankey(index, tuple);
+  key->scantid = nullptr;
+  Buffer leaf = InvalidBuffer;
+#if PG_VERSION_NUM >= 170000
+  _bt_freestack(_bt_search(index, table, key, &leaf, BT_READ));
+#elif PG_VERSION_NUM >= 160000
+  _bt_freestack(_bt_search(index, table, key, &leaf, BT_READ, nullptr));
+#else
+  _bt_freestack(_bt_search(index, key, &leaf, BT_READ, nullptr));
+#endif
+  pfree(key);
+  pfree(tuple);
+  return leaf;
+}
+
+IndexTuple tuple_at(Page page, OffsetNumber offset) {
+  return reinterpret_cast<IndexTuple>(PageGetItem(page, PageGetItemId(page, offset)));
+}
+
+// The only column is never NULL, and too short to be compressed.
+Bytes key_of(IndexTuple tuple) {
+  char* value = reinterpret_cast<char*>(tuple) + IndexInfoFindDataOffset(tuple->t_info);
+  return {reinterpret_cast<const unsigned char*>(VARDATA_ANY(value)), VARSIZE_ANY_EXHDR(value)};
+}
+
+bool sorts_before(Bytes left, Bytes right) { return std::ranges::lexicographical_compare(left, right); }
+
+OffsetNumber first_not_before(Page page, Bytes low) {
+  int first = P_FIRSTDATAKEY(BTPageGetOpaque(page));
+  for (int end = PageGetMaxOffsetNumber(page) + 1; first < end;) {
+    const int middle = (first + end) / 2;
+    if (sorts_before(key_of(tuple_at(page, middle)), low)) {
+      first = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return first;
+}
+
+// Returns whether the range has ended or was cut short, or nothing if it may go on in the next leaf.
+// Entries marked dead are included: a reader could not note its progress through them otherwise.
+std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size, Vector<PlacedTid, 8>& places) {
+  if (P_IGNORE(BTPageGetOpaque(page))) return std::nullopt;
+  for (OffsetNumber offset = first_not_before(page, low); offset <= PageGetMaxOffsetNumber(page); ++offset) {
+    IndexTuple tuple = tuple_at(page, offset);
+    if (sorts_before(high, key_of(tuple))) return true;
+    const Place place = Place::decode(key_of(tuple));
+    if (places.size() >= full_size && place != places.back().place) return false;
+    const std::span<const ItemPointerData> rows =
+        BTreeTupleIsPosting(tuple) ? std::span(BTreeTupleGetPosting(tuple), BTreeTupleGetNPosting(tuple))
+                                   : std::span(&tuple->t_tid, 1);
+    for (const ItemPointerData& row : rows) places.push_back({place, to_tid(row)});
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool read_leaves(Relation table, Relation index, Bytes low, Bytes high, size_t limit, Vector<PlacedTid, 8>& places) {
+  const size_t full_size = places.size() + limit;
+  const RawDatum start = Codec<Bytes>::encode(low);
+  Buffer leaf = guard([&] { return first_leaf(table, index, start); });
+  deallocate(DatumGetPointer(start));
+  while (leaf != InvalidBuffer) {
+    Page page = BufferGetPage(leaf);
+    const std::optional<bool> outcome = read_leaf(page, low, high, full_size, places);
+    // A later split moves right only what has been read. The caller's snapshot keeps the next leaf from being recycled.
+    const BlockNumber next = outcome ? P_NONE : BTPageGetOpaque(page)->btpo_next;
+    leaf = guard([&] {
+      UnlockReleaseBuffer(leaf);
+      CHECK_FOR_INTERRUPTS();
+      return next == P_NONE ? InvalidBuffer : _bt_getbuf(index, next, BT_READ);
+    });
+    if (outcome) return *outcome;
+  }
+  return true;
+}
+
+}  // namespace capstan::pg
