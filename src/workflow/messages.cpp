@@ -4,12 +4,20 @@
 #include "pg/settings.hpp"
 #include "pg/text.hpp"
 #include "workflow/insert_once.hpp"
+#include "workflow/mailbox.hpp"
 #include "workflow/signals.hpp"
 
 namespace capstan::workflow {
 namespace {
 
 constexpr int32_t kUnread = -1;
+constexpr Zone kUnreadZone = 1;
+
+Lane unread_lane(int64_t workflow, Text topic) { return Lane::of(kUnreadZone, workflow, pg::hash_name(topic)); }
+
+struct Messages : shmem::PlacedTable {
+  explicit Messages(pg::Access access) : PlacedTable(message::table, access, {&message::kUnreadPlaces, 1}) {}
+};
 
 struct Delivery {
   int64_t destination;
@@ -64,7 +72,7 @@ void reach_destinations(Workflows& workflows, pg::Vector<Delivery>& deliveries) 
   }
 }
 
-void store(pg::OpenTable& table, const Delivery& delivery, Instant now) {
+void store(Messages& table, const Delivery& delivery, Instant now) {
   const pg::Scratch scratch;
   const std::optional<Text> key = delivery.message->idempotency_key;
   pg::Row row;
@@ -75,13 +83,11 @@ void store(pg::OpenTable& table, const Delivery& delivery, Instant now) {
   row.set(message::kTopic, delivery.message->topic.value_or(""));
   row.set(message::kMessage, delivery.message->body);
   row.set(message::kIdempotencyKey, key);
+  row.set(message::kUnreadPlace,
+          Place{unread_lane(delivery.destination, row.get(message::kTopic)), {}, {{}, delivery.ordinal}});
   if (!key) return table.insert(row);
   insert_once(table, row, message::kByKey, {row.value(message::kWorkflow), row.value(message::kIdempotencyKey)},
               {kMessageKeyLock, mix(delivery.destination, std::hash<Text>{}(*key))});
-}
-
-std::optional<pg::Row> oldest_unread(pg::OpenTable& table, const Workflow& workflow, Text topic) {
-  return table.find(message::kPrimaryKey, {workflow.value(flow::kId), pg::to_value(kUnread), pg::to_value(topic)});
 }
 
 void remove_messages(const Workflow& workflow, int32_t round, FunctionRef<bool(const pg::Row&)> condition) {
@@ -103,7 +109,7 @@ void send(std::span<const Message> messages, bool to_forks, std::optional<StepRe
   pg::Vector<Delivery> deliveries = address(workflows, messages, to_forks);
   reach_destinations(workflows, deliveries);
   const Instant now = pg::now();
-  pg::OpenTable table(message::table, pg::Access::write);
+  Messages table(pg::Access::write);
   for (const Delivery& delivery : deliveries) {
     pg::check_interrupts();
     if (delivery.message != nullptr) store(table, delivery, now);
@@ -112,19 +118,26 @@ void send(std::span<const Message> messages, bool to_forks, std::optional<StepRe
 }
 
 bool has_message(const Workflow& workflow, Text topic) {
-  pg::OpenTable table(message::table, pg::Access::read);
-  return oldest_unread(table, workflow, topic).has_value();
+  Messages table(pg::Access::read);
+  shmem::Cursor unread(table, {});
+  unread.add_short_lane(message::kUnreadPlaces, unread_lane(workflow.id(), topic));
+  return unread.next() != nullptr;
 }
 
 std::optional<Json> consume_message(Step& step, Text topic) {
-  pg::OpenTable table(message::table, pg::Access::write);
-  std::optional<pg::Row> row = oldest_unread(table, step.workflow(), topic);
-  if (!row) return std::nullopt;
-  const Json body = pg::detached(row->get(message::kMessage));
-  row->set(message::kConsumedRound, step.workflow().get(flow::kRound));
-  row->set(message::kConsumedStep, step.step_id());
-  row->set(message::kConsumedAt, step.now());
-  table.update(*row);
+  Messages table(pg::Access::write);
+  shmem::Cursor unread(table, {});
+  unread.add_short_lane(message::kUnreadPlaces, unread_lane(step.workflow().id(), topic));
+  pg::Sighting* oldest = unread.next();
+  if (oldest == nullptr) return std::nullopt;
+  pg::Row& row = oldest->row;
+  const Json body = pg::detached(row.get(message::kMessage));
+  row.set(message::kConsumedRound, step.workflow().get(flow::kRound));
+  row.set(message::kConsumedStep, step.step_id());
+  row.set(message::kConsumedAt, step.now());
+  row.set(message::kUnreadPlace, std::nullopt);
+  table.update(row);
+  unread.took();
   return body;
 }
 

@@ -1,5 +1,7 @@
 #include "workflow/tables.hpp"
 
+#include "workflow/mailbox.hpp"
+
 namespace capstan::workflow {
 
 pg::Table flow::table("workflow", {kId,
@@ -53,7 +55,7 @@ pg::Table watch::table("workflow_watch", {kWorkflow, kSignal, kQueue});
 pg::Table wake::table("workflow_wake", {kWorkflow, kPlace});
 
 pg::Table message::table("workflow_message", {kWorkflow, kOrdinal, kSentAt, kConsumedRound, kTopic, kMessage,
-                                              kIdempotencyKey, kConsumedStep, kConsumedAt});
+                                              kIdempotencyKey, kConsumedStep, kConsumedAt, kUnreadPlace});
 
 pg::Table event::table("workflow_event", {kWorkflow, kOrdinal, kSetAt, kRound, kStepId, kKey, kValue});
 

@@ -107,9 +107,11 @@ CREATE TABLE capstan.workflow_message (
     idempotency_key text COLLATE "C",
     consumed_step integer,
     consumed_at timestamptz,
+    unread_place bytea,
     PRIMARY KEY (workflow, consumed_round, topic, ordinal)
 );
 
+CREATE INDEX workflow_message_unread ON capstan.workflow_message (unread_place) WHERE unread_place IS NOT NULL;
 CREATE UNIQUE INDEX workflow_message_by_key ON capstan.workflow_message (workflow, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
 
@@ -150,6 +152,9 @@ CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.workflow
 FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
 CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.workflow_wake
 FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+CREATE TRIGGER outside_write AFTER INSERT OR UPDATE ON capstan.workflow_message
+FOR EACH ROW EXECUTE FUNCTION capstan.note_outside_write();
+ALTER TABLE capstan.workflow_message ENABLE ALWAYS TRIGGER outside_write;
 ALTER TABLE capstan.workflow ENABLE ALWAYS TRIGGER outside_write;
 ALTER TABLE capstan.workflow_wake ENABLE ALWAYS TRIGGER outside_write;
 
