@@ -102,10 +102,10 @@ void OpenTable::insert(std::span<Row> rows) {
   const Scratch scratch;
   Vector<TupleTableSlot*> slots(rows.size());
   guard([&] {
-    TupleDesc description = RelationGetDescr(relation_);
+    // A copy is not reference-counted, which spares each slot a call to the resource owner.
+    TupleDesc description = CreateTupleDescCopy(RelationGetDescr(relation_));
     for (size_t i = 0; i < rows.size(); ++i) {
-      // It only carries the tuple, and needs no room for its columns.
-      slots[i] = MakeSingleTupleTableSlot(nullptr, &TTSOpsHeapTuple);
+      slots[i] = MakeSingleTupleTableSlot(description, &TTSOpsHeapTuple);
       ExecStoreHeapTuple(heap_form_tuple(description, rows[i].datums_.data(), rows[i].nulls_.data()), slots[i], true);
     }
     heap_multi_insert(relation_, slots.data(), static_cast<int>(slots.size()), GetCurrentCommandId(true), 0, nullptr);
