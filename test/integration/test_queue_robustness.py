@@ -50,22 +50,24 @@ def test_thousands_of_errors_leave_the_connection_as_it_was(db):
     for name, types in a.run(ENTRY_POINTS).fetchall():
         arguments = [sample(it) for it in types]
         good[name] = f"SELECT capstan.{name}({', '.join(arguments)})"
-        if types:
+        if types and not name.startswith("app_"):  # A NULL app stands for no app.
             bad.append(f"SELECT capstan.{name}({', '.join(['NULL', *arguments[1:]])})")
 
     tables = blocker.column("SELECT 'capstan.' || tablename FROM pg_tables WHERE schemaname = 'capstan'")
-    blocker.run(f"BEGIN; LOCK {', '.join(tables)}")
+    lock_everything = f"BEGIN; LOCK {', '.join(tables)}"
+    blocker.run(lock_everything)
     impatient = "SET LOCAL lock_timeout = 1; "
     blocked = {name: call for name, call in good.items() if sqlstate(a, impatient + call) == "55P03"}
     assert MUST_TOUCH_JOBS <= set(blocked)
 
     def fail_everywhere(rounds):
-        for _ in range(rounds):
-            for call in bad:
-                assert sqlstate(a, call) == "22004", call
-            for call in blocked.values():
-                assert sqlstate(a, impatient + call) == "55P03", call
-                assert sqlstate(a, "SET LOCAL statement_timeout = 1; " + call) == "57014", call
+        blocker.run("ROLLBACK")
+        for call in bad * rounds:
+            assert sqlstate(a, call) == "22004", call
+        blocker.run(lock_everything)
+        for call in [*blocked.values()] * rounds:
+            assert sqlstate(a, impatient + call) == "55P03", call
+            assert sqlstate(a, "SET LOCAL statement_timeout = 1; " + call) == "57014", call
         return private_memory(a)
 
     contexts_before, process_before = fail_everywhere(3)
