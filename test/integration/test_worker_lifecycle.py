@@ -177,4 +177,5 @@ def test_it_starts_once_a_worker_slot_is_free(new_server, settings):
         )
         administer(server, f"DROP DATABASE {first.name}")
         eventually(lambda: (settings or enqueue_expiring(conn)) and is_swept(conn, job))
-    assert server.log().count("no background worker slot") == 1
+        oid = value(conn, "SELECT oid FROM pg_database WHERE datname = current_database()")
+    assert server.log().count(f"OID {oid}: no background worker slot") == 1
