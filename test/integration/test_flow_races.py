@@ -40,7 +40,7 @@ def claim(client, count, group=None):
 def test_batches_in_opposite_orders_do_not_deadlock(db, a, groups, limits):
     a.run(f"SELECT capstan.queue_configure('q', {limits}, lease_duration => '20 ms', dead_retention => '5 ms')")
     a.run("SELECT capstan.queue_subscribe('q', name) FROM unnest(%s::text[]) AS name", groups)
-    leases, ids = [], []
+    leases, ids = [], [0] * len(KEYS)
 
     def repeat(call, *variants):
         return [lambda client, v=v: sum(len(call(client, v)) for _ in range(80)) for v in variants]
@@ -80,7 +80,7 @@ def test_batches_in_opposite_orders_do_not_deadlock(db, a, groups, limits):
             (1, "queue_cancel((%s::bigint[])[15], keep => true)"),
             (-1, "queue_redrive('q', %s::bigint[])"),
         ),
-        *repeat(lambda connection, _: client.column("SELECT capstan.sweep_expired()"), 1, 2),
+        *repeat(lambda client, _: client.column("SELECT capstan.sweep_expired()"), 1, 2),
     )
     a.run("SELECT capstan.queue_purge('q')")
     assert a.column("SELECT capstan.queue_find('q', key) FROM unnest(%s::text[]) AS key", KEYS) == [None] * 20
