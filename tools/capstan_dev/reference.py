@@ -44,6 +44,7 @@ SQLSTATES = {
     "0A000": "The call is not supported here, as with waiting outside READ COMMITTED.",
     "40001": "Under REPEATABLE READ or SERIALIZABLE, a concurrent change got in the way. Retry the transaction.",
     "42501": "The role lacks the access level.",
+    "57014": "The call was cancelled, or ran into `statement_timeout`.",
 }
 
 WHO_SETS = {

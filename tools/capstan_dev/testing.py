@@ -28,7 +28,8 @@ SUITES = [*ONCE, *PER_VERSION]
 @cache
 def _installation(version: int, sanitize: bool) -> Installation:
     require_packages("postgresql-{pg}-pgtap", "libtap-parser-sourcehandler-pgtap-perl")
-    return Installation.build(version, sanitize=sanitize, strict=True)
+    # Instrumented code draws false warnings from GCC.
+    return Installation.build(version, sanitize=sanitize, strict=not sanitize)
 
 
 def _on_server(suite: str, version: int, sanitize: bool, arguments: Sequence[str]) -> Tally:
