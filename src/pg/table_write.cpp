@@ -74,7 +74,9 @@ void OpenTable::index_row(Row& row, HeapTupleData& tuple, bool is_update, bool s
         values[i] = row.datums_[definition->indkey.values[i] - 1];
         nulls[i] = row.nulls_[definition->indkey.values[i] - 1];
       }
-      index_insert(index, values.data(), nulls.data(), &tuple.t_self, relation_, check, keeps_key, nullptr);
+      // Looking for old versions to delete pays only for a row that is updated again and again, as by heartbeats.
+      const bool may_churn = keeps_key && HeapTupleHeaderGetRawXmax(tuple.t_data) != InvalidTransactionId;
+      index_insert(index, values.data(), nulls.data(), &tuple.t_self, relation_, check, may_churn, nullptr);
     });
   }
 }

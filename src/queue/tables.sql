@@ -45,7 +45,7 @@ CREATE TABLE capstan.entry (
     result jsonb,
     metadata jsonb,
     payload jsonb,
-    PRIMARY KEY (id, consumer_group)
+    PRIMARY KEY (id, consumer_group) WITH (deduplicate_items = off)
 ) WITH (
     -- Dead rows follow throughput, not size. Truncating takes a lock that would stall every claim.
     autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, autovacuum_vacuum_cost_delay = 0,
