@@ -4,7 +4,7 @@ import { Runner } from "../../examples/node/runner.js";
 import { countOf, inParallel, secondsFor } from "./common.js";
 
 const STEPS = ["one", "two", "three", "four", "five"];
-const IN_FLIGHT = Number(process.env.INFLIGHT ?? 128);
+const IN_FLIGHT = 128;
 
 /** @type {(step: (name: string, body: () => Promise<number>) => Promise<number>) => Promise<number>} */
 async function fiveSteps(step) {
@@ -57,7 +57,7 @@ export const systems = {
     DBOS.setConfig({
       name: "bench",
       systemDatabaseUrl: setting.url,
-      systemDatabasePoolSize: Number(process.env.POOL ?? 10),
+      systemDatabasePoolSize: 10,
       enableOTLP: false,
       tracingEnabled: false,
       logLevel: "error",
