@@ -61,8 +61,10 @@ def _job_lateness(connection: Connection, count: int) -> float:
 
 
 def _sleep_lateness(connection: Connection, count: int) -> float:
+    # On a busy machine a sleep can be over before its workflow has suspended.
     connection.execute(
-        """SELECT capstan.workflow_suspend(lease)
+        """SELECT CASE WHEN status <> 'pending' THEN capstan.queue_release(lease)
+                       WHEN NOT capstan.workflow_suspend(lease) THEN capstan.queue_release(lease) END
            FROM unnest(%s::timestamptz[]) AS due,
                 capstan.workflow_begin('nap', 'worker', to_jsonb(extract(epoch FROM due))),
                 capstan.workflow_sleep(lease, 0, until => due)""",
@@ -99,10 +101,14 @@ def idle(bench: Bench) -> Iterator[Result]:
     for connection in connections:
         scalar(connection, "SELECT count(*) FROM capstan.queue_claim('q', 'worker')")
         connection.pgconn.send_query(b"SELECT capstan.queue_claim('q', 'worker', wait => '60 s')")
+    waiting = f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{db.name}' AND state = 'active'"
+    waiting += " AND query LIKE '%wait =>%' AND pid <> pg_backend_pid()"
+    deadline = time.monotonic() + 30
+    while db.value(waiting) < len(connections) and time.monotonic() < deadline:
+        time.sleep(0.05)
     # Whole seconds, because a waiter looks again once a second.
     seconds = 0.1 if bench.options.smoke else 2
     time.sleep(seconds / 4)
     samples = bench.alternate({SUBJECT: partial(_percent_of_a_core, db, seconds)})
-    waiting = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND usename <> user"
     expect("waiters", db.value(waiting), len(connections))
     yield Result(f"{len(connections)} idle waiters", "% of a core", samples, [at_most(1)])
