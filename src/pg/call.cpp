@@ -64,8 +64,11 @@ void Call::check_array(Text name, RawDatum array, bool allow_nulls) {
 }
 
 void Call::set_result_row(std::span<const Value> columns) {
-  TupleDesc description = nullptr;
-  if (guard([&] { return get_call_result_type(info_, nullptr, &description); }) != TYPEFUNC_COMPOSITE) {
+  // In a FROM clause the executor has worked it out already.
+  const auto* set = reinterpret_cast<ReturnSetInfo*>(info_->resultinfo);
+  TupleDesc description = set != nullptr && IsA(set, ReturnSetInfo) ? set->expectedDesc : nullptr;
+  if (description == nullptr &&
+      guard([&] { return get_call_result_type(info_, nullptr, &description); }) != TYPEFUNC_COMPOSITE) {
     throw_mismatch("A function does not return a row.");
   }
   Columns row = checked_columns(description, columns);

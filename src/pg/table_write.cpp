@@ -2,6 +2,7 @@
 #include "pg/table_layout.hpp"
 
 extern "C" {
+#include <access/amapi.h>
 #include <access/multixact.h>
 #include <access/tableam.h>
 #include <catalog/index.h>

@@ -1,5 +1,8 @@
 #include "shmem/waiter_table.hpp"
 
+#include <numeric>
+
+#include "core/place.hpp"
 #include "pg/installation.hpp"
 
 namespace capstan::shmem {
@@ -96,7 +99,7 @@ void WaiterTable::Session::set_alarm(Topic topic, Instant due) {
     const WaiterSlot& slot = table_.slots_[process];
     const bool looks_in_time = slot.next_look <= due;
     if ((looks_in_time && slot.alarm > due) || !slot.wants(table_.database_, topic)) continue;
-    if (!slot.is_taker() || slot.appetite.is_picky) {
+    if (!slot.shares_timers()) {
       if (!looks_in_time) rouse(process, baton);
     } else if (slot.alarm <= due) {
       is_kept = true;
@@ -119,12 +122,21 @@ void WaiterTable::Session::pass_on(Baton baton) {
   }
 }
 
+bool WaiterTable::Session::take_recheck(Instant now, Duration within) {
+  const std::span<const Topic> topics = own_slot().listed();
+  const uint64_t hash = std::accumulate(topics.begin(), topics.end(), uint64_t{table_.database_}, mix);
+  Recheck& latest = table_.header_->rechecks[hash % table_.header_->rechecks.size()];
+  if (latest.topics_hash == hash && latest.at <= now && now - latest.at < within) return false;
+  latest = {hash, now};
+  return true;
+}
+
 bool WaiterTable::Session::has_other_alarm_by(Instant alarm) {
   const WaiterSlot& own = own_slot();
   return std::ranges::any_of(waiting(), [&](uint32_t process) {
     const WaiterSlot& slot = table_.slots_[process];
-    return slot.alarm <= alarm && &slot != &own && slot.is_taker() && !slot.appetite.is_picky &&
-           slot.database == own.database && std::ranges::equal(slot.listed(), own.listed());
+    return slot.alarm <= alarm && &slot != &own && slot.shares_timers() && slot.database == own.database &&
+           std::ranges::equal(slot.listed(), own.listed());
   });
 }
 

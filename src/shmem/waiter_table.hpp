@@ -24,6 +24,7 @@ struct WaiterSlot {
   // With too many topics to list, it observes them all.
   [[nodiscard]] bool wants_everything() const { return topic_count > kTopics; }
   [[nodiscard]] bool is_taker() const { return appetite.items > 0 && !wants_everything(); }
+  [[nodiscard]] bool shares_timers() const { return is_taker() && !appetite.is_picky; }
   [[nodiscard]] std::span<const Topic> listed() const { return {topics.data(), wants_everything() ? 0 : topic_count}; }
 
   uint32_t database;
@@ -62,6 +63,8 @@ class WaiterTable : Pinned {
     // Hands a wake-up to one other taker of each of this process's topics.
     void pass_on(Baton baton);
     [[nodiscard]] bool has_other_alarm_by(Instant alarm);
+    // False if a waiter for the same topics has rechecked within this time.
+    [[nodiscard]] bool take_recheck(Instant now, Duration within);
 
    private:
     void rouse(uint32_t process, Baton baton);
@@ -75,7 +78,13 @@ class WaiterTable : Pinned {
   };
 
  private:
+  struct Recheck {
+    uint64_t topics_hash;
+    Instant at;
+  };
+
   struct Header {
+    std::array<Recheck, 256> rechecks;
     std::array<std::atomic<uint32_t>, 4096> waiters_by_topic_hash;
     std::atomic<uint32_t> waiters_for_everything;
     uint32_t waiting;

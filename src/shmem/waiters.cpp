@@ -30,6 +30,20 @@ void deregister() noexcept {
   registration.reset();
 }
 
+// Among waiters for the same work, at most.
+constexpr int64_t kRechecksPerInterval = 10;
+
+// Returns how long to sleep, or nothing if it has been woken already.
+std::optional<Instant> prepare_to_sleep(Instant now, Instant alarm) {
+  const Instant recheck = now + pg::recheck_interval();
+  WaiterTable::Session table(WaiterTable::attached());
+  WaiterSlot& slot = table.own_slot();
+  slot.alarm =
+      alarm >= recheck || (slot.shares_timers() && table.has_other_alarm_by(alarm)) ? Instant::infinity() : alarm;
+  slot.next_look = std::min(recheck, slot.alarm);
+  return slot.woken ? std::nullopt : std::optional(slot.next_look);
+}
+
 }  // namespace
 
 Waiter::Waiter(std::span<const Topic> topics, Appetite appetite) {
@@ -44,45 +58,44 @@ Waiter::Waiter(std::span<const Topic> topics, Appetite appetite) {
 
 Waiter::~Waiter() { deregister(); }
 
-void Waiter::satisfied() {
-  registration->is_satisfied = true;
-}  // NOLINT(readability-convert-member-functions-to-static)
+// NOLINTBEGIN(readability-convert-member-functions-to-static): they are valid only while a Waiter exists
+void Waiter::satisfied() { registration->is_satisfied = true; }
 
-void Waiter::passed_over() {  // NOLINT(readability-convert-member-functions-to-static)
+void Waiter::passed_over() {
   // Round zero is this waiter's own timer, and the others have theirs.
   const std::optional<Baton>& baton = registration->baton;
   if (baton && baton->round != 0) WaiterTable::Session(WaiterTable::attached()).pass_on(*baton);
 }
 
-bool Waiter::sleep(Instant deadline, Instant alarm) {  // NOLINT(readability-convert-member-functions-to-static)
-  const Instant start = pg::real_now();
-  Instant until = start + pg::recheck_interval();
-  bool woken = false;
-  {
+bool Waiter::sleep(Instant deadline, Instant alarm) {
+  registration->baton.reset();
+  for (Instant now = pg::real_now();;) {
+    const std::optional<Instant> until = prepare_to_sleep(now, alarm);
+    if (until) pg::sleep_on_latch(std::min(*until, deadline) - now);
+
+    now = pg::real_now();
     WaiterTable::Session table(WaiterTable::attached());
     WaiterSlot& slot = table.own_slot();
-    const bool shares_alarm = slot.is_taker() && !slot.appetite.is_picky;
-    registration->baton.reset();
-    slot.alarm = alarm >= until || (shares_alarm && table.has_other_alarm_by(alarm)) ? Instant::infinity() : alarm;
-    until = slot.next_look = std::min(until, slot.alarm);
-    woken = slot.woken;
+    const bool woken = std::exchange(slot.woken, false);
+    const bool is_timed_out = until && now >= *until;
+    // One recheck serves all who wait for the same work: if it finds any, they wake each other in turn.
+    const bool is_only_recheck = is_timed_out && !woken && now < std::min(deadline, slot.alarm);
+    if (is_only_recheck && slot.shares_timers() && !pg::clock_is_frozen() &&
+        !table.take_recheck(now, {pg::recheck_interval().micros / kRechecksPerInterval})) {
+      continue;
+    }
+    if (woken) registration->baton = slot.baton;
+    if (is_timed_out) {
+      // Whatever this look finds came with no wake-up, so there is no telling how much of it there is.
+      registration->baton = {.round = woken ? slot.baton.round : 0, .open_ended = true};
+      slot.alarm = Instant::infinity();
+    }
+    slot.looked_in_round = table.round();
+    slot.next_look = now + pg::recheck_interval();
+    return woken;
   }
-  if (!woken) pg::sleep_on_latch(std::min(until, deadline) - start);
-
-  const Instant now = pg::real_now();
-  WaiterTable::Session table(WaiterTable::attached());
-  WaiterSlot& slot = table.own_slot();
-  woken = std::exchange(slot.woken, false);
-  if (woken) registration->baton = slot.baton;
-  if (now >= until) {
-    // Whatever this look finds came with no wake-up, so there is no telling how much of it there is.
-    registration->baton = {.round = woken ? slot.baton.round : 0, .open_ended = true};
-    slot.alarm = Instant::infinity();
-  }
-  slot.looked_in_round = table.round();
-  slot.next_look = now + pg::recheck_interval();
-  return woken;
 }
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 Duration checked_wait(std::optional<Duration> wait, const char* argument) {
   if (!wait || *wait == Duration{}) return {};

@@ -4,16 +4,32 @@
 #include "queue/transitions.hpp"
 
 namespace capstan::workflow::entry {
+namespace {
+
+pg::Locked lock_found(queue::Entries& entries, std::optional<Entry>& row, pg::RowLock mode, pg::Wait wait) {
+  const bool is_workflows = row && queue::kind_of(*row) == queue::Kind::workflow;
+  const pg::Locked locked = row && is_workflows ? entries.table().lock(*row, mode, wait) : pg::Locked::gone;
+  if (locked != pg::Locked::yes) row.reset();
+  return locked;
+}
+
+}  // namespace
 
 std::optional<Entry> find(int64_t id) { return queue::Entries(pg::Access::read).find(id); }
 
 pg::Locked lock(int64_t id, pg::RowLock mode, pg::Wait wait, std::optional<Entry>& row) {
   queue::Entries entries(pg::Access::write);
   row = entries.find(id);
-  const bool is_workflows = row && queue::kind_of(*row) == queue::Kind::workflow;
-  const pg::Locked locked = row && is_workflows ? entries.table().lock(*row, mode, wait) : pg::Locked::gone;
-  if (locked != pg::Locked::yes) row.reset();
-  return locked;
+  return lock_found(entries, row, mode, wait);
+}
+
+std::optional<Entry> lock(Lease lease, pg::RowLock mode) {
+  queue::Entries entries(pg::Access::write);
+  std::optional<Entry> row = entries.find(lease);
+  // A stale lease waits for the run too, so that it is told of a cancel that is under way.
+  if (!row) row = entries.find(lease.id);
+  lock_found(entries, row, mode, pg::Wait::block);
+  return row;
 }
 
 queue::Options options_for(const Workflow& workflow) {

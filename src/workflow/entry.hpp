@@ -13,6 +13,8 @@ inline Instant run_at(const Entry& row) { return row.get(queue::entry::kRunAt); 
 std::optional<Entry> find(int64_t id);
 // Leaves `row` empty unless it is locked.
 pg::Locked lock(int64_t id, pg::RowLock mode, pg::Wait wait, std::optional<Entry>& row);
+// The entry that the lease names, whoever holds it now.
+std::optional<Entry> lock(Lease lease, pg::RowLock mode);
 
 // What the queue needs to know to add the workflow's entry.
 queue::Options options_for(const Workflow& workflow);

@@ -81,7 +81,7 @@ pg::Vector<Run, 1> lock_in_rounds(std::span<const Text> workflow_ids, Hold hold,
 
 Run hold_run(Workflows& workflows, Lease lease, Hold hold) {
   Run run;
-  entry::lock(lease.id, entry_lock(hold), pg::Wait::block, run.entry);
+  run.entry = entry::lock(lease, entry_lock(hold));
   const std::optional<Workflow> workflow = workflows.find(lease.id);
   if (!run.entry || !workflow || queue::lease_of(*run.entry) != lease) throw_refusal(workflow, pg::now());
 

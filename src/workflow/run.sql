@@ -1,17 +1,21 @@
 -- What the holder of a workflow's lease calls.
 
+-- A named type, since a list of OUT arguments is worked out again on every call.
+CREATE TYPE capstan.recorded_step AS (stored_output jsonb, stored_error jsonb, replayed boolean);
+COMMENT ON TYPE capstan.recorded_step IS 'A step''s outcome as it is stored.';
+COMMENT ON COLUMN capstan.recorded_step.stored_output IS 'The output.';
+COMMENT ON COLUMN capstan.recorded_step.stored_error IS 'The error.';
+COMMENT ON COLUMN capstan.recorded_step.replayed IS 'Whether it had been recorded before this call.';
+
 CREATE FUNCTION capstan.workflow_record_step(
     lease uuid,
     step_id integer,
     step_name text,
     output jsonb DEFAULT NULL,
     error jsonb DEFAULT NULL,
-    started_at timestamptz DEFAULT NULL,
-    OUT stored_output jsonb,
-    OUT stored_error jsonb,
-    OUT replayed boolean
+    started_at timestamptz DEFAULT NULL
 )
-RETURNS record
+RETURNS capstan.recorded_step
 LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_record_step';
 COMMENT ON FUNCTION capstan.workflow_record_step IS
     'Checkpoints a step''s output or error and returns it as stored. Repeating it is harmless; another name or '
