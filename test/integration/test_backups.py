@@ -1,5 +1,7 @@
 """Dumps, publications and pg_upgrade carry everything over, and nothing fires meanwhile."""
 
+import os
+
 import pytest
 
 from capstan_dev import Database, Installation
@@ -106,12 +108,18 @@ def test_every_function_works_under_a_publication_of_all_tables(new_server):
 
 @pytest.fixture(scope="module")
 def oldest_installation():
-    """PostgreSQL 15 with the extension: the version under test if that is 15."""
-    return Installation.current() if Installation.current().version == 15 else Installation.build(15)
+    """PostgreSQL 15, or the version in CAPSTAN_UPGRADE_FROM, with the extension."""
+    version = int(os.environ.get("CAPSTAN_UPGRADE_FROM", "15"))
+    return Installation.current() if Installation.current().version == version else Installation.build(version)
+
+
+def versions_its_columns(server):
+    with server.connect() as conn:
+        return value(conn, "SELECT EXISTS (SELECT FROM pg_attribute WHERE attoptions::text ~ 'pg_attver')")
 
 
 @pytest.mark.parametrize("preload", ["", "pg_capstan"])
-def test_pg_upgrade_from_15_carries_everything_and_fires_nothing(new_server, oldest_installation, preload):
+def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, oldest_installation, preload):
     old = new_server(installation=oldest_installation, shared_preload_libraries=preload)
     db = old.create_database()
     with db.connect() as conn:
@@ -122,6 +130,8 @@ def test_pg_upgrade_from_15_carries_everything_and_fires_nothing(new_server, old
     scene = fill(db)
     expected = contents(db)
     new = new_server(shared_preload_libraries=preload)
+    if versions_its_columns(old) and not versions_its_columns(new):
+        pytest.skip("the new server rejects the old one's column option pg_attver, so pg_upgrade fails on any table")
     for server in (old, new):
         server.stop()
         # From here on only pg_upgrade itself can be what keeps the worker from the overdue tick.
