@@ -124,9 +124,9 @@ void Entries::add(std::span<Entry> rows, Instant now) {
   for (const Entry& row : rows) announce_arrival(row, now);
 }
 
-// A step locks its run FOR KEY SHARE, which a plain update would not keep out.
+// Steps and management calls lock a workflow's entry FOR KEY SHARE, which a plain update would not keep out.
 bool Entries::try_exclude_steps(Entry& row) {
-  if (kind_of(row) == Kind::job || row.get(kPlace)->lane != kLeaseLane) return true;
+  if (kind_of(row) == Kind::job) return true;
   Entry newest = row;
   return table_.lock(newest, pg::RowLock::exclusive, pg::Wait::skip) == pg::Locked::yes && newest.tid() == row.tid();
 }

@@ -63,8 +63,6 @@ void put_back(Entry& row, const Workflow& workflow, Instant run_at, Instant now)
   row.set(queue::entry::kAttempts, 0);
   row.set(queue::entry::kApp, workflow.get(flow::kApp));
   row.set(queue::entry::kAppVersion, workflow.get(flow::kAppVersion));
-  // Only the first start can be put off.
-  row.set(queue::entry::kDebounceUntil, std::nullopt);
   move(row, run_at, now);
 }
 

@@ -146,14 +146,21 @@ Started start_child(const StartRequest& request, StepRef at) {
 }  // namespace
 
 Started start(const StartRequest& request) {
-  if (!request.parent) {
-    Workflows workflows(pg::Access::write);
-    return create(workflows, request, draft_workflow(request, pg::now()));
-  }
-  if (!request.dedup_key) return start_child(request, *request.parent);
-  // The key's holder may come before the parent in the lock order.
   Started started;
-  pg::without_holding([&] { started = start_child(request, *request.parent); });
+  const auto attempt = [&] {
+    if (request.parent) {
+      started = start_child(request, *request.parent);
+    } else {
+      Workflows workflows(pg::Access::write);
+      started = create(workflows, request, draft_workflow(request, pg::now()));
+    }
+  };
+  // The key's holder may come before the parent, or before the new id, in the lock order.
+  if (request.debounce || (request.parent && request.dedup_key)) {
+    pg::without_holding(attempt);
+  } else {
+    attempt();
+  }
   return started;
 }
 

@@ -1,6 +1,6 @@
 BEGIN;
 \ir workflow_helpers.psql
-SELECT plan(69);
+SELECT plan(70);
 
 -- Ids
 SELECT is(workflow_start('order', '{"n": 1}', 'a', attributes => '{"t": 1}', metadata => '{"m": 1}'), 'a',
@@ -100,6 +100,9 @@ CALL given($$set_clock(15)$$);
 SELECT ok(workflow_debounce('f', 'd', '4', '10 s', queue => 'd') <> 'd1', 'once due, the next call starts another');
 SELECT is(claim('d'), '{d1}', 'the start is never moved past max_wait');
 SELECT is((last_claim('d1')).input, '2', 'the last input wins');
+CALL given($$workflow_debounce('f', 'e', '1', '1 s', workflow_id => 'e1', queue => 'e')$$, $$set_clock(16)$$,
+    $$claim('e')$$, $$workflow_sleep(lease('e1'), 0, '1 hour')$$, $$workflow_suspend(lease('e1'))$$);
+SELECT ok(workflow_debounce('f', 'e', '2', '1 s', queue => 'e') <> 'e1', 'suspending does not take the key back');
 SELECT refuses($$workflow_debounce('f', 'key', '3', '10 s', queue => 'k')$$, 'QC003',
     'debounce refuses an ordinary workflow''s key');
 CALL given($$set_clock(0)$$);
