@@ -71,9 +71,10 @@ void run_guarded(FunctionRef<void()> body) {
 
 void release(FunctionRef<void()> body) noexcept {
   if (std::uncaught_exceptions() > 0) return;
-  HOLD_INTERRUPTS();
+  // The server's macros for this use ++ on a volatile, which C++20 deprecates.
+  InterruptHoldoffCount = InterruptHoldoffCount + 1;
   if (!succeeds(body)) elog(FATAL, "pg_capstan could not release a resource: %s", latest_error->message);
-  RESUME_INTERRUPTS();
+  InterruptHoldoffCount = InterruptHoldoffCount - 1;
 }
 
 void raise_exceptions(FunctionRef<void()> body) noexcept {

@@ -57,7 +57,8 @@ OffsetNumber first_not_before(Page page, Bytes low) {
 // Entries marked dead are included: a reader could not note its progress through them otherwise.
 std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size, Vector<PlacedTid, 8>& places) {
   if (P_IGNORE(BTPageGetOpaque(page))) return std::nullopt;
-  for (OffsetNumber offset = first_not_before(page, low); offset <= PageGetMaxOffsetNumber(page); ++offset) {
+  const OffsetNumber last = PageGetMaxOffsetNumber(page);
+  for (OffsetNumber offset = first_not_before(page, low); offset <= last; ++offset) {
     IndexTuple tuple = tuple_at(page, offset);
     if (sorts_before(high, key_of(tuple))) return true;
     const Place place = Place::decode(key_of(tuple));
