@@ -1,4 +1,5 @@
 // Locking and changing rows, and keeping every index of the table in step.
+#include "pg/page_reuse.hpp"
 #include "pg/table_layout.hpp"
 
 extern "C" {
@@ -129,9 +130,11 @@ void OpenTable::before_changing(const Row& row) {
 
 bool OpenTable::write_update(Row& row, bool wait) {
   before_changing(row);
-  HeapTuple tuple = nullptr;
+  HeapTuple tuple =
+      guard([&] { return heap_form_tuple(RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
+  // A lone update mostly finds room on its own page.
+  if (written_) aim_at_vacated_page(*this, relation_, tuple->t_len);
   const TM_Result outcome = guard([&] {
-    tuple = heap_form_tuple(RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data());
     tuple->t_tableOid = RelationGetRelid(relation_);
     ItemPointerData pointer = to_pointer(row.tid_);
     TM_FailureData failure;
@@ -161,6 +164,7 @@ bool OpenTable::write_delete(const Row& row, bool wait) {
     TM_FailureData failure;
     return heap_delete(relation_, &pointer, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, false);
   });
+  if (written_ && outcome == TM_Ok) note_vacated(*this, row.tid_);
   written_ |= outcome == TM_Ok;
   return outcome == TM_Ok;
 }

@@ -116,3 +116,15 @@ def test_a_large_payload_is_stored_once_and_removed_with_its_job(db):
     assert a.column(chunks) == stored != []
     assert a.call("queue_ack", lease)
     assert a.column(chunks) == []
+
+
+def test_batch_claims_reuse_the_pages_that_earlier_batches_emptied(conn):
+    def pages():
+        return conn.execute("SELECT pg_relation_size('capstan.entry') / 8192").fetchone()[0]
+
+    conn.execute("SELECT capstan.queue_enqueue_batch('q', array_fill(to_jsonb(repeat('x', 200)), '{20000}'))")
+    filled = pages()
+    for _ in range(200):
+        leases = [row[0] for row in conn.execute("SELECT lease FROM capstan.queue_claim('q', 'w', 100)")]
+        assert conn.execute("SELECT capstan.queue_ack_batch(%s)", [leases]).fetchone() == (100,)
+    assert pages() < 1.7 * filled
