@@ -41,8 +41,9 @@ def test_a_changed_row_layout_is_refused_even_on_a_connection_that_knew_the_old_
             """SELECT (pg_identify_object(classid, objid, 0)).* FROM pg_depend
                WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_capstan')"""
         )
+        views_take_their_types = other.info.server_version >= 170000
         for kind, _, _, identity in members.fetchall():
-            if kind in ("view", "function") or kind == "type" and "[]" in identity:
+            if kind in ("view", "function") or kind == "type" and "[]" in identity and not views_take_their_types:
                 other.execute(f"ALTER EXTENSION pg_capstan DROP {kind} {identity}")
         other.execute(f"ALTER TABLE capstan.entry {change}")
     for call in ("queue_enqueue('q', '3')", "queue_claim('q', 'worker')", f"queue_ack('{lease}')", "verify_schema()"):
