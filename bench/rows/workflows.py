@@ -6,6 +6,8 @@ from functools import partial
 
 from capstan_dev.server import Connection
 
+from capstan_dev.processes import DevError
+
 from ..database import Database, Load, expect, scalar
 from ..harness import Bench
 from ..payloads import payload
@@ -67,8 +69,17 @@ def _start_children_and_suspend(connection: Connection, lease: object, count: in
     return children
 
 
+def _claim_woken(connection: Connection) -> object:
+    """The background worker may be the one that wakes it, and has it locked meanwhile."""
+    claim = "SELECT lease FROM capstan.workflow_claim('default', 'worker', wait => '1 s')"
+    for _ in range(5):
+        if row := connection.execute(claim).fetchone():
+            return row[0]
+    raise DevError("a woken workflow could not be claimed")
+
+
 def _resume_and_complete(connection: Connection, children: list[str]) -> None:
-    lease = scalar(connection, CLAIM)
+    lease = _claim_woken(connection)
     expect("the second await", scalar(connection, AWAIT, lease, len(children), children), "ready")
     scalar(connection, COMPLETE, lease)
 
