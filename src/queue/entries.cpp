@@ -71,8 +71,6 @@ void each_topic(const Entry& row, const Place& place, FunctionRef<void(shmem::To
 
 }  // namespace
 
-pg::Table& entry_table() { return table_of_entries; }
-
 pg::Sequence entry_ids() { return pg::Sequence("entry_id_seq"); }
 
 JobId new_entry_id() { return entry_ids()(); }

@@ -39,7 +39,6 @@ class Entries : Pinned {
   shmem::PlacedTable table_;
 };
 
-pg::Table& entry_table();
 JobId new_entry_id();
 // For many ids in a row.
 pg::Sequence entry_ids();
