@@ -64,7 +64,7 @@ BEGIN
     IF level IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'level must not be null';
     ELSIF levels IS NULL THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('level "%s" is not valid', left(level, 100)),
+        RAISE invalid_parameter_value USING MESSAGE = format('invalid value for level: "%s"', left(level, 100)),
             HINT = 'Use one of: monitor, producer, worker, admin.';
     END IF;
 

@@ -6,7 +6,8 @@ CREATE FUNCTION capstan.maintenance_status(
     OUT last_error text,
     OUT last_error_at timestamptz
 )
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_maintenance_status';
+RETURNS record
+AS 'MODULE_PATHNAME', 'capstan_maintenance_status' LANGUAGE C;
 COMMENT ON FUNCTION capstan.maintenance_status IS
     'The state of this database''s background worker. Asking does not start it.';
 

@@ -1,8 +1,9 @@
 CREATE FUNCTION capstan.sweep_expired(queue text DEFAULT NULL, max_rows integer DEFAULT 10000)
 RETURNS bigint
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_sweep_expired';
+AS 'MODULE_PATHNAME', 'capstan_sweep_expired' LANGUAGE C;
 COMMENT ON FUNCTION capstan.sweep_expired IS
-    'Does what the background worker does about expiry, lapsed leases, overdue workflows and retention, in one queue '
-    'or in all, and then also about lapsed workers. Returns how many rows it moved or deleted.';
+    'Applies expiry, deadlines and retention, and exhausts lapsed last attempts, as the background worker does. '
+    'Without a queue it covers all, and also ends the leases of lapsed workers. Returns how many rows it moved or '
+    'deleted.';
 
 INSERT INTO capstan.access_rule VALUES ('sweep_expired', 'worker');

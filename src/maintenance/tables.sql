@@ -8,7 +8,7 @@ COMMENT ON TABLE capstan.activation IS 'Says that this database is in use. Priva
 -- Applications' worker processes, as far as they register or an operator describes them.
 CREATE TABLE capstan.worker (
     name text COLLATE "C" PRIMARY KEY,
-    token uuid UNIQUE, -- NULL before registration, and once the leases of a lapsed worker have been ended
+    token uuid UNIQUE,
     registered_at timestamptz,
     last_seen timestamptz,
     lapses_at timestamptz, -- not indexed, so that a heartbeat touches no index

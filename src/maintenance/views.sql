@@ -8,7 +8,8 @@ SELECT name AS worker,
        queues, timeout, metadata, registered_at, last_seen
 FROM capstan.worker;
 
-COMMENT ON VIEW capstan.workers IS 'Workers that have registered or been described.';
+COMMENT ON VIEW capstan.workers IS
+    'Workers that have registered or been described. One that has been lapsed for seven days is forgotten.';
 COMMENT ON COLUMN capstan.workers.worker IS 'The name under which the worker claims.';
 COMMENT ON COLUMN capstan.workers.state IS 'alive, lapsed, or unregistered if an operator has only described it.';
 COMMENT ON COLUMN capstan.workers.queues IS 'The queues that the worker said it serves.';
@@ -16,3 +17,5 @@ COMMENT ON COLUMN capstan.workers.timeout IS 'How long after last_seen the worke
 COMMENT ON COLUMN capstan.workers.metadata IS 'The latest description, from the worker or an operator.';
 COMMENT ON COLUMN capstan.workers.registered_at IS 'When the present holder of the name registered.';
 COMMENT ON COLUMN capstan.workers.last_seen IS 'The worker''s registration or latest heartbeat.';
+
+INSERT INTO capstan.access_rule VALUES ('workers', 'monitor');

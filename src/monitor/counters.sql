@@ -7,7 +7,7 @@ RETURNS TABLE (
     expired bigint, lapsed bigint, failed bigint, cancelled bigint,
     waiting_seconds double precision, running_seconds double precision
 )
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_read_counters';
+AS 'MODULE_PATHNAME', 'capstan_read_counters' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.read_counters IS 'The rows of queue_counters. Private.';
 
 CREATE VIEW capstan.queue_counters AS SELECT * FROM capstan.read_counters();
@@ -33,7 +33,7 @@ COMMENT ON COLUMN capstan.queue_counters.running_seconds IS 'Total time from bei
 
 CREATE FUNCTION capstan.read_histograms()
 RETURNS TABLE (queue text, consumer_group text, kind text, phase text, up_to interval, count bigint)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_read_histograms';
+AS 'MODULE_PATHNAME', 'capstan_read_histograms' LANGUAGE C ROWS 100;
 COMMENT ON FUNCTION capstan.read_histograms IS 'The rows of queue_histograms. Private.';
 
 CREATE VIEW capstan.queue_histograms AS SELECT * FROM capstan.read_histograms();

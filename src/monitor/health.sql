@@ -162,7 +162,7 @@ COMMENT ON FUNCTION capstan.some_names IS 'The first ten names, quoted, and how 
 
 CREATE FUNCTION capstan.health()
 RETURNS TABLE (check_name text, ok boolean, detail text, hint text)
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE sql ROWS 7 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT 'background_worker', * FROM capstan.check_background_worker()
     UNION ALL SELECT 'preloaded', * FROM capstan.check_preloaded()
     UNION ALL SELECT 'vacuum_horizon', * FROM capstan.check_vacuum_horizon()

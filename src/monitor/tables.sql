@@ -8,7 +8,7 @@ CREATE TABLE capstan.stats_snapshot (
     done bigint NOT NULL,
     oldest_ready_age interval,
     queue text COLLATE "C",
-    consumer_group text COLLATE "C", -- empty for none
+    consumer_group text COLLATE "C",
     kind text,
     PRIMARY KEY (queue, consumer_group, kind)
 ) WITH (fillfactor = 50);

@@ -1,6 +1,6 @@
 CREATE FUNCTION capstan.verify_schema(min_version text DEFAULT NULL)
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_verify_schema';
+AS 'MODULE_PATHNAME', 'capstan_verify_schema' LANGUAGE C;
 COMMENT ON FUNCTION capstan.verify_schema IS
     'Returns the installed version. Raises 55000 if that is older than min_version, or if the installed SQL does not '
     'match the library. For applications to call as they start.';

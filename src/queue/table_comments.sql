@@ -1,4 +1,6 @@
 -- What the private tables' columns hold.
+COMMENT ON SEQUENCE capstan.entry_id_seq IS 'The ids of jobs, and the internal ids of workflows. Private.';
+
 COMMENT ON COLUMN capstan.entry.id IS 'As in the view jobs.';
 COMMENT ON COLUMN capstan.entry.enqueued_at IS 'As in the view jobs.';
 COMMENT ON COLUMN capstan.entry.run_at IS 'As in the view jobs.';

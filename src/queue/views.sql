@@ -51,13 +51,13 @@ CREATE FUNCTION capstan.queues_in_use()
 RETURNS SETOF text
 AS 'MODULE_PATHNAME', 'capstan_queues_in_use' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.queues_in_use IS
-    'The queues that hold a job or an active workflow. For the view queues.';
+    'The queues that hold a job or an active workflow, for the view queues. Private.';
 
 CREATE FUNCTION capstan.active_workers(queue text)
 RETURNS text[]
 AS 'MODULE_PATHNAME', 'capstan_active_workers' LANGUAGE C;
 COMMENT ON FUNCTION capstan.active_workers IS
-    'The workers that hold a valid lease on a queue. For the view queues.';
+    'The workers that hold a valid lease on a queue, for the view queues. Private.';
 
 CREATE VIEW capstan.queues AS
 SELECT q.queue,
@@ -91,14 +91,10 @@ SELECT q.queue,
 FROM (
     SELECT * FROM capstan.queue
     UNION ALL
-    SELECT used.queue COLLATE "C", s.lease_duration, s.max_attempts, s.backoff_base, s.backoff_max, s.dead_retention,
-           s.done_retention, s.on_exhausted, s.dead_letter_queue, s.notify, s.concurrency,
-           s.worker_concurrency, s.rate_limit, s.rate_period, s.partition_concurrency,
-           s.partition_worker_concurrency, s.partition_rate_limit, s.partition_rate_period,
-           s.ordered, s.fair, s.workflow_retention, s.app, s.paused_until, s.consumer_groups
-    FROM capstan.queues_in_use() AS used (queue)
-    LEFT JOIN capstan.queue AS s ON s.queue = used.queue
-    WHERE s.queue IS NULL
+    SELECT blank.*
+    FROM capstan.queues_in_use() AS used (queue),
+         jsonb_populate_record(NULL::capstan.queue, jsonb_build_object('queue', used.queue)) AS blank
+    WHERE NOT EXISTS (SELECT FROM capstan.queue AS s WHERE s.queue = used.queue)
 ) AS q;
 COMMENT ON VIEW capstan.queues IS 'Every queue that has settings, jobs or active workflows.';
 COMMENT ON COLUMN capstan.queues.queue IS 'The queue''s name.';
@@ -129,6 +125,7 @@ COMMENT ON COLUMN capstan.queues.paused_partitions IS 'The partitions that are p
 COMMENT ON COLUMN capstan.queues.consumer_groups IS 'The groups that each get every job.';
 COMMENT ON COLUMN capstan.queues.active_workers IS 'The workers that hold a valid lease on it.';
 
+-- A view's functions are checked against its reader.
 INSERT INTO capstan.access_rule VALUES
     ('now', 'any'),
     ('jobs', 'admin'),

@@ -11,9 +11,10 @@ CREATE FUNCTION capstan.schedule_create(
     if_exists text DEFAULT 'error'
 )
 RETURNS timestamptz
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_create';
+AS 'MODULE_PATHNAME', 'capstan_schedule_create' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_create IS
-    'Enqueues a job, or starts the named workflow, at each tick of a cron expression. Returns the next tick.';
+    'Enqueues a job, or starts the named workflow, at each tick of a cron expression. Returns the next tick. '
+    'catch_up is none, one or all; overlap is allow or skip; if_exists is error, keep or replace.';
 
 CREATE FUNCTION capstan.schedule_update(
     schedule text,
@@ -27,54 +28,53 @@ CREATE FUNCTION capstan.schedule_update(
     app text DEFAULT NULL
 )
 RETURNS timestamptz
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_update';
+AS 'MODULE_PATHNAME', 'capstan_schedule_update' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_update IS
     'Changes the parts of a schedule that are given, and returns its next tick.';
 
 CREATE FUNCTION capstan.schedule_pause(schedule text)
 RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_pause';
+AS 'MODULE_PATHNAME', 'capstan_schedule_pause' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_pause IS
     'Stops a schedule''s ticks and abandons its backfill. False if it was paused already.';
 
 CREATE FUNCTION capstan.schedule_resume(schedule text)
 RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_resume';
+AS 'MODULE_PATHNAME', 'capstan_schedule_resume' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_resume IS
     'Lets a paused schedule fire again, from its next tick on. False if it was not paused.';
 
 CREATE FUNCTION capstan.schedule_delete(schedule text)
 RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_delete';
+AS 'MODULE_PATHNAME', 'capstan_schedule_delete' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_delete IS
     'Deletes a schedule and leaves the jobs and workflows that it has started. False if there was none.';
 
 CREATE FUNCTION capstan.schedule_trigger(schedule text, OUT job_id bigint, OUT workflow_id text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_trigger';
+RETURNS record
+AS 'MODULE_PATHNAME', 'capstan_schedule_trigger' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_trigger IS
     'Runs a schedule once now, even if it is paused or its last run is unfinished. Its ticks are unaffected.';
 
 CREATE FUNCTION capstan.schedule_backfill(schedule text, since timestamptz, until timestamptz)
 RETURNS bigint
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_backfill';
+AS 'MODULE_PATHNAME', 'capstan_schedule_backfill' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_backfill IS
     'Runs the past ticks from since up to but not including until, except those whose workflow exists. Returns how '
     'many runs this call started: it takes the first 1,000 ticks and leaves the rest to schedule_tick.';
 
 CREATE FUNCTION capstan.schedule_tick()
 RETURNS bigint
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_schedule_tick';
+AS 'MODULE_PATHNAME', 'capstan_schedule_tick' LANGUAGE C;
 COMMENT ON FUNCTION capstan.schedule_tick IS
     'Fires up to 1,000 ticks that are due, as the background worker does, and returns how many runs it started.';
 
 CREATE FUNCTION capstan.cron_next(cron text, after timestamptz, time_zone text DEFAULT 'UTC', ticks integer DEFAULT 1)
 RETURNS SETOF timestamptz
-STABLE ROWS 1
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_cron_next';
+AS 'MODULE_PATHNAME', 'capstan_cron_next' LANGUAGE C STABLE ROWS 1;
 COMMENT ON FUNCTION capstan.cron_next IS 'The first ticks of a cron expression that are later than an instant.';
 
 INSERT INTO capstan.access_rule VALUES
-    ('schedules', 'admin'),
     ('schedule_create', 'admin'),
     ('schedule_update', 'admin'),
     ('schedule_pause', 'admin'),

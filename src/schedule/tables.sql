@@ -10,14 +10,12 @@ CREATE TABLE capstan.schedule (
     app text COLLATE "C",
     paused boolean NOT NULL DEFAULT false,
     last_fired_at timestamptz,
-    -- Advanced in the transaction that fires the tick, which is what makes a tick fire exactly once.
     next_fire_at timestamptz,
     last_job_id bigint,
     last_workflow_id text COLLATE "C",
     backfill_next_at timestamptz,
     backfill_until timestamptz,
     last_error text,
-    -- When to look at this row next: its next tick, the next batch of a long run of ticks, or a retry after an error.
     due_at timestamptz
 );
 COMMENT ON TABLE capstan.schedule IS 'Schedules and their progress. Private.';

@@ -18,3 +18,5 @@ COMMENT ON COLUMN capstan.schedules.last_fired_at IS 'The latest tick that fired
 COMMENT ON COLUMN capstan.schedules.next_fire_at IS 'The earliest tick that is still to fire. NULL while paused.';
 COMMENT ON COLUMN capstan.schedules.last_error IS 'Why the latest attempt to fire failed. NULL once one succeeds.';
 COMMENT ON COLUMN capstan.schedules.backfill_next_at IS 'The next tick of a backfill that is under way, or NULL.';
+
+INSERT INTO capstan.access_rule VALUES ('schedules', 'admin');

@@ -6,21 +6,21 @@ CREATE FUNCTION capstan.workflow_cancel(
     graceful boolean DEFAULT false
 )
 RETURNS SETOF text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_cancel';
+AS 'MODULE_PATHNAME', 'capstan_workflow_cancel' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.workflow_cancel IS
     'Cancels workflows, with their descendants if asked, and returns the ids changed. A graceful cancel lets a '
     'started workflow compensate first.';
 
 CREATE FUNCTION capstan.workflow_resume(workflow_ids text[], queue text DEFAULT NULL, app_version text DEFAULT NULL)
 RETURNS SETOF text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_resume';
+AS 'MODULE_PATHNAME', 'capstan_workflow_resume' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.workflow_resume IS
     'Puts workflows that have not succeeded or failed back on the queue, with attempts, deadline and deduplication '
     'key reset. Returns the ids changed.';
 
 CREATE FUNCTION capstan.workflow_delete(workflow_ids text[], children boolean DEFAULT false)
 RETURNS SETOF text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_delete';
+AS 'MODULE_PATHNAME', 'capstan_workflow_delete' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.workflow_delete IS
     'Deletes workflows with their steps, messages, events and streams, and their descendants if asked. Returns the '
     'ids deleted.';
@@ -38,9 +38,10 @@ CREATE FUNCTION capstan.workflow_fork(
     replace_children jsonb DEFAULT NULL
 )
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_fork';
+AS 'MODULE_PATHNAME', 'capstan_workflow_fork' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_fork IS
-    'Starts a copy of a workflow that replays the steps below the cut and runs the rest afresh. Returns the new id.';
+    'Starts a copy of a workflow that replays the steps below the cut and runs the rest afresh. Returns the new id. '
+    'The cut is from_step, or from_point: last_step, last_failure, or step_named with a step_name.';
 
 CREATE FUNCTION capstan.workflow_rewind(
     workflow_id text,
@@ -50,7 +51,7 @@ CREATE FUNCTION capstan.workflow_rewind(
     partition_key text DEFAULT NULL
 )
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_rewind';
+AS 'MODULE_PATHNAME', 'capstan_workflow_rewind' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_rewind IS
     'Runs a settled workflow again under its own id, from the given step.';
 
@@ -60,19 +61,19 @@ CREATE FUNCTION capstan.workflow_set_delay(
     run_at timestamptz DEFAULT NULL
 )
 RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_set_delay';
+AS 'MODULE_PATHNAME', 'capstan_workflow_set_delay' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_set_delay IS
     'Moves the start of a delayed workflow. False for any other.';
 
 CREATE FUNCTION capstan.workflow_set_attributes(workflow_id text, attributes jsonb, merge boolean DEFAULT false)
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_set_attributes';
+AS 'MODULE_PATHNAME', 'capstan_workflow_set_attributes' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_set_attributes IS
     'Replaces a workflow''s attributes, merges into them, or clears them with NULL.';
 
 CREATE FUNCTION capstan.workflow_descendants(workflow_id text)
 RETURNS TABLE (workflow_id text, parent_id text, depth integer, name text, status text)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_descendants';
+AS 'MODULE_PATHNAME', 'capstan_workflow_descendants' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.workflow_descendants IS
     'Lists a workflow''s children, their children and so on, nearest first.';
 

@@ -10,7 +10,7 @@ CREATE FUNCTION capstan.workflow_send(
     step_id integer DEFAULT NULL
 )
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_send';
+AS 'MODULE_PATHNAME', 'capstan_workflow_send' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_send IS
     'Sends a message, once per idempotency key and destination. With lease and step_id it is a step of the sender.';
 
@@ -24,26 +24,26 @@ CREATE FUNCTION capstan.workflow_send_batch(
     step_id integer DEFAULT NULL
 )
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_send_batch';
+AS 'MODULE_PATHNAME', 'capstan_workflow_send_batch' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_send_batch IS
     'Sends the messages of parallel arrays, all or none.';
 
 CREATE FUNCTION capstan.workflow_result(workflow_id text, wait interval DEFAULT NULL)
 RETURNS TABLE (status text, output jsonb, error jsonb)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_result';
+AS 'MODULE_PATHNAME', 'capstan_workflow_result' LANGUAGE C ROWS 1;
 COMMENT ON FUNCTION capstan.workflow_result IS
     'Returns a workflow''s status and outcome, waiting up to wait for it to exist and settle. No row for an unknown '
     'id.';
 
 CREATE FUNCTION capstan.workflow_wait(workflow_ids text[], mode text DEFAULT 'all', wait interval DEFAULT NULL)
 RETURNS SETOF text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_wait';
+AS 'MODULE_PATHNAME', 'capstan_workflow_wait' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.workflow_wait IS
     'Returns those of the ids that have settled, waiting up to wait for all or any to do so.';
 
 CREATE FUNCTION capstan.workflow_get_event(workflow_id text, key text, wait interval DEFAULT NULL)
 RETURNS jsonb
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_get_event';
+AS 'MODULE_PATHNAME', 'capstan_workflow_get_event' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_get_event IS
     'Returns an event''s current value, waiting up to wait for it to be set. NULL if it is not.';
 
@@ -55,7 +55,7 @@ CREATE FUNCTION capstan.workflow_read_stream(
     wait interval DEFAULT NULL
 )
 RETURNS TABLE (stream_offset bigint, value jsonb, ended boolean)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_read_stream';
+AS 'MODULE_PATHNAME', 'capstan_workflow_read_stream' LANGUAGE C ROWS 100;
 COMMENT ON FUNCTION capstan.workflow_read_stream IS
     'Reads a stream from an offset, waiting up to wait for an entry. Once it has ended, a last row follows with '
     'ended true and no value.';

@@ -16,54 +16,54 @@ CREATE FUNCTION capstan.workflow_record_step(
     started_at timestamptz DEFAULT NULL
 )
 RETURNS capstan.recorded_step
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_record_step';
+AS 'MODULE_PATHNAME', 'capstan_workflow_record_step' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_record_step IS
     'Checkpoints a step''s output or error and returns it as stored. Repeating it is harmless; another name or '
     'outcome at that position raises QC006.';
 
 CREATE FUNCTION capstan.workflow_check_step(lease uuid, step_id integer, step_name text)
 RETURNS TABLE (stored_output jsonb, stored_error jsonb)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_check_step';
+AS 'MODULE_PATHNAME', 'capstan_workflow_check_step' LANGUAGE C ROWS 1;
 COMMENT ON FUNCTION capstan.workflow_check_step IS
     'Returns a step''s recorded outcome, or no row, and locks the run to the end of the transaction. Check, write '
     'and record in one transaction for a step that takes effect exactly once.';
 
 CREATE FUNCTION capstan.workflow_patch(lease uuid, step_id integer, patch text)
 RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_patch';
+AS 'MODULE_PATHNAME', 'capstan_workflow_patch' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_patch IS
     'Says whether this run takes the patched code path. True records a marker at the position; false leaves the '
     'position unused.';
 
 CREATE FUNCTION capstan.workflow_complete(lease uuid, output jsonb DEFAULT NULL)
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_complete';
+AS 'MODULE_PATHNAME', 'capstan_workflow_complete' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_complete IS
     'Settles the workflow with its output. Returns the status: succeeded, or cancelled after a graceful cancel.';
 
 CREATE FUNCTION capstan.workflow_fail(lease uuid, error jsonb)
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_fail';
+AS 'MODULE_PATHNAME', 'capstan_workflow_fail' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_fail IS
     'Settles the workflow with an error. Returns the status: failed, or cancelled after a graceful cancel.';
 
 CREATE FUNCTION capstan.workflow_retry(lease uuid, error jsonb DEFAULT NULL, delay interval DEFAULT NULL)
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_retry';
+AS 'MODULE_PATHNAME', 'capstan_workflow_retry' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_retry IS
     'Gives the run back, to be replayed after the delay or the backoff. Returns the status, which is dead when no '
     'attempts are left.';
 
 CREATE FUNCTION capstan.workflow_continue(lease uuid, input jsonb DEFAULT NULL)
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_continue';
+AS 'MODULE_PATHNAME', 'capstan_workflow_continue' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_continue IS
     'Ends the lease and starts the same id again with no steps and no pinned version. Unread messages stay, and so '
     'does the input unless a new one is given.';
 
 CREATE FUNCTION capstan.workflow_set_event(lease uuid, step_id integer, key text, value jsonb)
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_set_event';
+AS 'MODULE_PATHNAME', 'capstan_workflow_set_event' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_set_event IS
     'Publishes a key''s current value, as a step.';
 
@@ -76,14 +76,14 @@ CREATE FUNCTION capstan.workflow_write_stream(
     OUT stream_offset bigint
 )
 RETURNS bigint
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_write_stream';
+AS 'MODULE_PATHNAME', 'capstan_workflow_write_stream' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_write_stream IS
     'Appends a value to a stream and returns its offset. It is a step, unless inside_step says that it is called '
     'from within one.';
 
 CREATE FUNCTION capstan.workflow_close_stream(lease uuid, step_id integer, key text)
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_close_stream';
+AS 'MODULE_PATHNAME', 'capstan_workflow_close_stream' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_close_stream IS
     'Ends a stream for its readers, as a step.';
 

@@ -25,10 +25,10 @@ CREATE FUNCTION capstan.workflow_start(
     graceful_timeout boolean DEFAULT false
 )
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_start';
+AS 'MODULE_PATHNAME', 'capstan_workflow_start' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_start IS
     'Starts a workflow and returns its id. The same id again changes nothing. With parent_lease and step_id it '
-    'starts a child, as a step of the parent.';
+    'starts a child, as a step of the parent. on_conflict is error or keep; if_exists is keep or error.';
 
 CREATE FUNCTION capstan.workflow_debounce(
     name text,
@@ -54,10 +54,33 @@ CREATE FUNCTION capstan.workflow_debounce(
     graceful_timeout boolean DEFAULT false
 )
 RETURNS text
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_debounce';
+AS 'MODULE_PATHNAME', 'capstan_workflow_debounce' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_debounce IS
     'Starts a workflow once calls with this key have paused for the period, or after max_wait, with the last '
     'call''s input. Returns its id.';
+
+CREATE TYPE capstan.claimed_workflow AS (
+    workflow_id text,
+    lease uuid,
+    name text,
+    input jsonb,
+    metadata jsonb,
+    attempt integer,
+    deadline timestamptz,
+    lease_expires_at timestamptz,
+    steps jsonb
+);
+COMMENT ON TYPE capstan.claimed_workflow IS 'A workflow as a runner gets it.';
+COMMENT ON COLUMN capstan.claimed_workflow.workflow_id IS 'The workflow''s id.';
+COMMENT ON COLUMN capstan.claimed_workflow.lease IS 'What the runner quotes in every call of this run.';
+COMMENT ON COLUMN capstan.claimed_workflow.name IS 'Which workflow function runs it.';
+COMMENT ON COLUMN capstan.claimed_workflow.input IS 'What it was started or last continued with.';
+COMMENT ON COLUMN capstan.claimed_workflow.metadata IS 'Carried for the runner, unread.';
+COMMENT ON COLUMN capstan.claimed_workflow.attempt IS 'Which attempt this is, from 1.';
+COMMENT ON COLUMN capstan.claimed_workflow.deadline IS 'When it is cancelled unless it has settled.';
+COMMENT ON COLUMN capstan.claimed_workflow.lease_expires_at IS 'The last instant at which the lease is valid.';
+COMMENT ON COLUMN capstan.claimed_workflow.steps IS
+    'Its history, in the order recorded. NULL if it was not asked for, or is too large for jsonb.';
 
 CREATE FUNCTION capstan.workflow_claim(
     queue text,
@@ -69,20 +92,11 @@ CREATE FUNCTION capstan.workflow_claim(
     app_version text DEFAULT NULL,
     load_steps boolean DEFAULT true
 )
-RETURNS TABLE (
-    workflow_id text,
-    lease uuid,
-    name text,
-    input jsonb,
-    metadata jsonb,
-    attempt integer,
-    deadline timestamptz,
-    lease_expires_at timestamptz,
-    steps jsonb
-)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_claim';
+RETURNS SETOF capstan.claimed_workflow
+AS 'MODULE_PATHNAME', 'capstan_workflow_claim' LANGUAGE C ROWS 1;
 COMMENT ON FUNCTION capstan.workflow_claim IS
-    'Leases runnable workflows, each with its recorded steps in the order recorded.';
+    'Leases runnable workflows, each with its steps in the order recorded. With wait, blocks until there is one '
+    'or the time is up.';
 
 CREATE FUNCTION capstan.workflow_begin(
     name text,
@@ -110,18 +124,8 @@ CREATE FUNCTION capstan.workflow_begin(
     graceful_timeout boolean DEFAULT false,
     lease_duration interval DEFAULT NULL
 )
-RETURNS TABLE (
-    workflow_id text,
-    lease uuid,
-    name text,
-    input jsonb,
-    metadata jsonb,
-    attempt integer,
-    deadline timestamptz,
-    lease_expires_at timestamptz,
-    steps jsonb
-)
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_begin';
+RETURNS SETOF capstan.claimed_workflow
+AS 'MODULE_PATHNAME', 'capstan_workflow_begin' LANGUAGE C ROWS 1;
 COMMENT ON FUNCTION capstan.workflow_begin IS
     'Starts a workflow and claims it at once. No row if the id exists already or the workflow has to wait in its '
     'queue.';

@@ -1,34 +1,34 @@
 -- What a workflow remembers. While it is active, its lease, attempts and place in line are in capstan.entry.
+-- tables.hpp lists the same columns, and table_comments.sql says what they hold.
 
 CREATE SEQUENCE capstan.workflow_order_seq;
 
 CREATE TABLE capstan.workflow (
-    -- The id of its queue entry, kept for life. All else hangs on it, so a reused workflow_id inherits nothing.
     id bigint NOT NULL UNIQUE,
     created_at timestamptz NOT NULL,
-    round integer NOT NULL, -- how often it has continued
+    round integer NOT NULL,
     priority integer NOT NULL,
     max_attempts integer NOT NULL,
     suspended boolean NOT NULL,
-    has_waited boolean NOT NULL, -- until then, a step need not look for a wait at its position
+    has_waited boolean NOT NULL,
     graceful_timeout boolean NOT NULL,
-    cancel_delivered boolean NOT NULL, -- a wait has answered the graceful cancel
+    cancel_delivered boolean NOT NULL,
     workflow_id text COLLATE "C" PRIMARY KEY,
-    state text COLLATE "C" NOT NULL, -- active, or how it settled
+    state text COLLATE "C" NOT NULL,
     name text COLLATE "C" NOT NULL,
     queue text COLLATE "C" NOT NULL,
     started_at timestamptz,
     timeout interval,
     deadline timestamptz,
     finished_at timestamptz,
-    place bytea, -- where the sweep finds it: by deadline while active, by finished_at afterwards
-    cancel_reason text, -- set by a graceful cancel
+    place bytea,
+    cancel_reason text,
     app text COLLATE "C",
     app_version text COLLATE "C",
     partition_key text COLLATE "C",
     dedup_key text COLLATE "C",
     request_id text COLLATE "C",
-    first_lease uuid, -- what workflow_begin answered to request_id
+    first_lease uuid,
     schedule text COLLATE "C",
     parent_id text COLLATE "C",
     parent bigint,
@@ -36,7 +36,7 @@ CREATE TABLE capstan.workflow (
     parent_step integer,
     forked_from text COLLATE "C",
     fork_source bigint,
-    attempts integer, -- these two are copied from the entry when it ends
+    attempts integer,
     worker text COLLATE "C",
     attributes jsonb,
     metadata jsonb,
@@ -62,9 +62,8 @@ CREATE TABLE capstan.workflow_step (
     output jsonb,
     error jsonb,
     started_at timestamptz,
-    status text, -- how a wait ended
+    status text,
     child_id text COLLATE "C",
-    -- What the parent asked for. Deduplication or a fork may have given it a child with another id.
     requested_name text,
     requested_id text,
     PRIMARY KEY (workflow, step_id)
@@ -77,7 +76,7 @@ CREATE TABLE capstan.workflow_open_wait (
     step_id integer NOT NULL,
     any_target boolean NOT NULL,
     step_name text NOT NULL,
-    subject text COLLATE "C" NOT NULL, -- the topic or the event's key
+    subject text COLLATE "C" NOT NULL,
     target_ids text[] NOT NULL,
     targets bigint[] NOT NULL,
     PRIMARY KEY (workflow, step_id)
@@ -85,7 +84,7 @@ CREATE TABLE capstan.workflow_open_wait (
 
 CREATE TABLE capstan.workflow_watch (
     workflow bigint NOT NULL,
-    signal bigint NOT NULL, -- a hash of what it watches; a collision costs one needless look
+    signal bigint NOT NULL,
     queue text COLLATE "C" NOT NULL,
     PRIMARY KEY (workflow, signal)
 );
@@ -101,8 +100,8 @@ CREATE TABLE capstan.workflow_message (
     workflow bigint NOT NULL,
     ordinal bigint NOT NULL,
     sent_at timestamptz NOT NULL,
-    consumed_round integer NOT NULL, -- -1 while unread
-    topic text COLLATE "C" NOT NULL, -- empty for the NULL topic
+    consumed_round integer NOT NULL,
+    topic text COLLATE "C" NOT NULL,
     message jsonb NOT NULL,
     idempotency_key text COLLATE "C",
     consumed_step integer,
@@ -133,15 +132,15 @@ CREATE TABLE capstan.workflow_stream_entry (
     round integer NOT NULL,
     step_id integer NOT NULL,
     key text COLLATE "C" NOT NULL,
-    value jsonb, -- SQL NULL closes the stream
+    value jsonb,
     PRIMARY KEY (workflow, key, stream_offset)
 );
 
 CREATE TABLE capstan.app_release (
-    ordinal bigint NOT NULL, -- an app's highest is its latest version
+    ordinal bigint NOT NULL,
     registered_at timestamptz NOT NULL,
     promoted_at timestamptz,
-    app text COLLATE "C" NOT NULL, -- empty for unowned versions
+    app text COLLATE "C" NOT NULL,
     app_version text COLLATE "C" NOT NULL,
     PRIMARY KEY (app, app_version)
 );

@@ -1,15 +1,18 @@
--- Waits inside a run. None blocks: each answers pending, ready, timed_out, cancelled or abandoned.
+-- Waits inside a run. None blocks.
+
+CREATE TYPE capstan.wait_answer AS (status text, value jsonb);
+COMMENT ON TYPE capstan.wait_answer IS 'Where a wait stands.';
+COMMENT ON COLUMN capstan.wait_answer.status IS 'pending, ready, timed_out, cancelled or abandoned.';
+COMMENT ON COLUMN capstan.wait_answer.value IS 'The message, the event''s value, or the outcomes of the workflows.';
 
 CREATE FUNCTION capstan.workflow_sleep(
     lease uuid,
     step_id integer,
     duration interval DEFAULT NULL,
-    until timestamptz DEFAULT NULL,
-    OUT status text,
-    OUT value jsonb
+    until timestamptz DEFAULT NULL
 )
-RETURNS record
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_sleep';
+RETURNS capstan.wait_answer
+AS 'MODULE_PATHNAME', 'capstan_workflow_sleep' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_sleep IS
     'Waits for a duration or until an instant, fixed by the first call. Answers pending until then, and does not '
     'block.';
@@ -18,12 +21,10 @@ CREATE FUNCTION capstan.workflow_recv(
     lease uuid,
     step_id integer,
     topic text DEFAULT NULL,
-    timeout interval DEFAULT NULL,
-    OUT status text,
-    OUT value jsonb
+    timeout interval DEFAULT NULL
 )
-RETURNS record
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_recv';
+RETURNS capstan.wait_answer
+AS 'MODULE_PATHNAME', 'capstan_workflow_recv' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_recv IS
     'Consumes the oldest unread message of the topic, or answers pending. Does not block.';
 
@@ -32,12 +33,10 @@ CREATE FUNCTION capstan.workflow_await(
     step_id integer,
     workflow_ids text[],
     mode text DEFAULT 'all',
-    timeout interval DEFAULT NULL,
-    OUT status text,
-    OUT value jsonb
+    timeout interval DEFAULT NULL
 )
-RETURNS record
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_await';
+RETURNS capstan.wait_answer
+AS 'MODULE_PATHNAME', 'capstan_workflow_await' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_await IS
     'Returns the outcomes of other workflows once all or any have settled, or answers pending. Does not block.';
 
@@ -46,24 +45,22 @@ CREATE FUNCTION capstan.workflow_await_event(
     step_id integer,
     workflow_id text,
     key text,
-    timeout interval DEFAULT NULL,
-    OUT status text,
-    OUT value jsonb
+    timeout interval DEFAULT NULL
 )
-RETURNS record
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_await_event';
+RETURNS capstan.wait_answer
+AS 'MODULE_PATHNAME', 'capstan_workflow_await_event' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_await_event IS
     'Returns another workflow''s event once it is set, or answers pending. Does not block.';
 
 CREATE FUNCTION capstan.workflow_suspend(lease uuid)
 RETURNS boolean
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_suspend';
+AS 'MODULE_PATHNAME', 'capstan_workflow_suspend' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_suspend IS
     'Ends the lease until one of the pending waits can end. False, keeping the lease, if one can already.';
 
 CREATE FUNCTION capstan.workflow_abandon_wait(lease uuid, step_id integer)
 RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'capstan_workflow_abandon_wait';
+AS 'MODULE_PATHNAME', 'capstan_workflow_abandon_wait' LANGUAGE C;
 COMMENT ON FUNCTION capstan.workflow_abandon_wait IS
     'Ends a pending wait as abandoned, so that it consumes nothing and wakes nothing. A wait that has ended keeps '
     'its answer.';

@@ -1,5 +1,5 @@
 BEGIN;
-\ir workflow_helpers.psql
+\ir helpers/workflow.psql
 SELECT plan(11);
 
 CREATE FUNCTION buffers(query text) RETURNS integer LANGUAGE plpgsql AS $$

@@ -1,5 +1,5 @@
 BEGIN;
-\ir workflow_helpers.psql
+\ir helpers/workflow.psql
 SELECT plan(77);
 
 -- Cancel and resume

@@ -1,5 +1,5 @@
 BEGIN;
-\ir workflow_helpers.psql
+\ir helpers/workflow.psql
 SELECT plan(18);
 
 -- Too random to compress, so that it is stored out of line.
