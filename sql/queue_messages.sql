@@ -6,6 +6,7 @@ SELECT capstan.queue_enqueue('q', '{}', max_attempts => 0);
 SELECT capstan.queue_enqueue('q', '{}', metadata => to_jsonb(repeat('m', 9000)));
 SELECT capstan.queue_enqueue_batch('q', ARRAY['{}', NULL]::jsonb[]);
 SELECT capstan.queue_enqueue_batch('q', '{1,2}', partition_keys => '{a}');
+SELECT capstan.queue_enqueue_batch('q', '{1,2}', dedup_keys => '{a,""}');
 SELECT capstan.queue_claim('q', 'w', lease_duration => '0');
 SELECT capstan.queue_claim('q', 'w', max_jobs => 100001);
 SELECT capstan.queue_claim('q', 'w', wait => '1 hour');

@@ -29,11 +29,6 @@ queue::Evicted evict(const Names& workers, Eviction eviction, pg::Wait wait = pg
   return queue::evict_workers({workers.data(), workers.size()}, eviction, wait);
 }
 
-Names checked_names(Text argument, Names names) {
-  for (const Text name : names) check_name(argument, name);
-  return names;
-}
-
 // Locks the name's row, adding it if need be. Returns when its holder lapses, if it has one.
 std::optional<Instant> lock_name(Text worker) {
   static pg::Statement upsert(R"(
@@ -76,8 +71,8 @@ CAPSTAN_FUNCTION(worker_register) {
           metadata = coalesce($7, metadata)
       WHERE name = $1)");
   const Text worker = queue::required(call, "worker", check_name);
-  auto queues = call.optional<Names>("queues");
-  if (queues) queues = checked_names("queues", *std::move(queues));
+  const auto queues = call.optional<Names>("queues");
+  if (queues) queue::check_items("queues", *queues, check_name);
   const Duration timeout = queue::optional(call, "timeout", queue::check_positive).value_or(kDefaultTimeout);
   const auto metadata = queue::optional(call, "metadata", queue::check_metadata);
 
@@ -114,7 +109,8 @@ CAPSTAN_FUNCTION(worker_deregister) {
 }
 
 CAPSTAN_FUNCTION(worker_recover) {
-  const Names workers = checked_names("workers", call.required<Names>("workers"));
+  const auto workers = call.required<Names>("workers");
+  queue::check_items("workers", workers, check_name);
   call.returns(static_cast<int64_t>(evict(workers, Eviction::lapse).ended));
 }
 

@@ -82,7 +82,7 @@ CAPSTAN_FUNCTION(queue_wait) {
   enum class Wanted { job, workflow, any };
   const auto queues = call.required<pg::Vector<Text>>("queues");
   if (queues.empty()) throw Error(sqlstate::kInvalidValue, "queues must not be empty");
-  for (const Text queue : queues) check_name("an item of queues", queue);
+  check_items("queues", queues, check_name);
   const Duration timeout = required(call, "timeout", check_not_negative);
   const auto wanted = mode<Wanted>(call, "kind", {"job", "workflow", "any"});
   Claimant asking{.queue = {},

@@ -1,28 +1,9 @@
 // Changing a queue's settings, pauses and groups.
 #pragma once
 
-#include "queue/settings.hpp"
+#include "queue/settings_change.hpp"
 
 namespace capstan::queue {
-
-// Holds the queue's settings lock, and the row to edit: a blank one if it has none.
-class SettingsChange : Pinned {
- public:
-  explicit SettingsChange(Text queue);
-
-  pg::Row& row() { return row_; }
-  // These reach every session's cache at commit, and wake the queue's waiters.
-  void save();
-  void erase();
-
- private:
-  void announce();
-
-  Text queue_;
-  pg::OpenTable table_;
-  pg::Row row_;
-  bool exists_ = false;
-};
 
 enum class IfExists { merge, replace, keep, replace_if_latest };
 

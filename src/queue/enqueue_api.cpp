@@ -37,14 +37,9 @@ void read_stamps(pg::Call& call, Options& options) {
 bool read_keys(pg::Call& call, Text argument, std::span<Item> items, std::optional<Text> Item::*field) {
   const std::optional<Keys> keys = call.optional<Keys>(argument);
   if (!keys) return false;
-  if (keys->size() != items.size()) {
-    throw Error(sqlstate::kInvalidValue,
-                concat(argument, " has ", keys->size(), " items, but payloads has ", items.size()));
-  }
-  for (size_t i = 0; i < items.size(); ++i) {
-    items[i].*field = (*keys)[i];
-    if (const std::optional<Text>& key = items[i].*field) check_key(concat(argument, "[", i + 1, "]"), *key);
-  }
+  check_same_length(argument, keys->size(), "payloads", items.size());
+  check_items(argument, *keys, check_key);
+  for (size_t i = 0; i < items.size(); ++i) items[i].*field = (*keys)[i];
   return true;
 }
 
@@ -65,12 +60,10 @@ CAPSTAN_FUNCTION(queue_enqueue) {
 CAPSTAN_FUNCTION(queue_enqueue_batch) {
   Options options{.queue = required(call, "queue", check_name)};
   const auto payloads = call.required<pg::Vector<Json>>("payloads");
+  check_items("payloads", payloads, check_payload);
   pg::Vector<Item> batch;
   batch.reserve(payloads.size());
-  for (const Json payload : payloads) {
-    check_payload("an item of payloads", payload);
-    batch.push_back({.payload = payload});
-  }
+  for (const Json payload : payloads) batch.push_back({.payload = payload});
   const std::span<Item> items(batch.data(), batch.size());
   read_schedule(call, options);
   read_description(call, options);

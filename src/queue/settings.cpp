@@ -13,30 +13,31 @@ using namespace setting;  // NOLINT(google-build-using-namespace)
 
 constexpr size_t kMaxCachedQueues = 1024;
 
-pg::Table table_of_settings("queue", {kQueue,
-                                      kLeaseDuration,
-                                      kMaxAttempts,
-                                      kBackoffBase,
-                                      kBackoffMax,
-                                      kDeadRetention,
-                                      kDoneRetention,
-                                      kOnExhausted,
-                                      kDeadLetterQueue,
-                                      kNotify,
-                                      kConcurrency,
-                                      kWorkerConcurrency,
-                                      kRateLimit,
-                                      kRatePeriod,
-                                      kPartitionConcurrency,
-                                      kPartitionWorkerConcurrency,
-                                      kPartitionRateLimit,
-                                      kPartitionRatePeriod,
-                                      kOrdered,
-                                      kFair,
-                                      kWorkflowRetention,
-                                      kApp,
-                                      kPausedUntil,
-                                      kGroups});
+const std::initializer_list<pg::AnyColumn> kSettingsColumns = {kQueue,
+                                                               kLeaseDuration,
+                                                               kMaxAttempts,
+                                                               kBackoffBase,
+                                                               kBackoffMax,
+                                                               kDeadRetention,
+                                                               kDoneRetention,
+                                                               kOnExhausted,
+                                                               kDeadLetterQueue,
+                                                               kNotify,
+                                                               kConcurrency,
+                                                               kWorkerConcurrency,
+                                                               kRateLimit,
+                                                               kRatePeriod,
+                                                               kPartitionConcurrency,
+                                                               kPartitionWorkerConcurrency,
+                                                               kPartitionRateLimit,
+                                                               kPartitionRatePeriod,
+                                                               kOrdered,
+                                                               kFair,
+                                                               kWorkflowRetention,
+                                                               kApp,
+                                                               kPausedUntil,
+                                                               kGroups};
+pg::Table table_of_settings("queue", kSettingsColumns);
 pg::Table table_of_pauses("partition_pause", {paused::kQueue, paused::kPartitionKey, paused::kUntil});
 
 std::optional<Rate> rate_of(std::optional<int32_t> limit, std::optional<Duration> period) {
@@ -98,6 +99,10 @@ std::shared_ptr<const Settings> load(Text queue) {
 pg::Table& settings_table() { return table_of_settings; }
 
 pg::Table& pause_table() { return table_of_pauses; }
+
+std::span<const pg::AnyColumn> configurable_columns() {
+  return {kSettingsColumns.begin() + kLeaseDuration.number, kSettingsColumns.begin() + kApp.number + 1};
+}
 
 OnExhausted parse_on_exhausted(Text text) {
   return static_cast<OnExhausted>(choose_among("on_exhausted", text, kOnExhaustedNames));

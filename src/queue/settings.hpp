@@ -50,6 +50,8 @@ inline constexpr pg::Index kByName{"partition_pause_pkey"};
 
 pg::Table& settings_table();
 pg::Table& pause_table();
+// Those that queue_configure takes: from lease_duration to app.
+std::span<const pg::AnyColumn> configurable_columns();
 
 enum class OnExhausted { dead, drop, forward };
 inline constexpr std::array<Text, 3> kOnExhaustedNames = {"dead", "drop", "forward"};

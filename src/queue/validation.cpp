@@ -66,6 +66,17 @@ void check_batch_size(Text argument, int32_t value) {
   }
 }
 
+void check_same_length(Text argument, size_t length, Text other_argument, size_t other_length) {
+  if (length == other_length) return;
+  throw Error(sqlstate::kInvalidValue,
+              concat(argument, " has length ", length, ", but ", other_argument, " has length ", other_length));
+}
+
+void check_owner(Text noun, Text name, std::optional<Text> owner, std::optional<Text> app) {
+  if (owner && app && owner != app)
+    throw Error(sqlstate::kInUse, concat(noun, " ", pg::quoted(name), " belongs to app ", pg::quoted(*owner)));
+}
+
 size_t choose_among(Text argument, Text value, std::span<const Text> choices) {
   const Text word = trimmed(value);
   const auto chosen = std::ranges::find_if(choices, [&](Text choice) {
@@ -75,8 +86,9 @@ size_t choose_among(Text argument, Text value, std::span<const Text> choices) {
 
   std::string listed;
   for (const Text choice : choices) listed += concat(listed.empty() ? "" : ", ", choice);
-  throw Error(sqlstate::kInvalidValue, concat(argument, " ", pg::quoted(pg::clip_text(value, 100)), " is not valid"),
-              {}, concat("Use one of: ", listed, "."));
+  throw Error(sqlstate::kInvalidValue,
+              concat("invalid value for ", argument, ": ", pg::quoted(pg::clip_text(value, 100))), {},
+              concat("Use one of: ", listed, "."));
 }
 
 }  // namespace capstan::queue

@@ -16,6 +16,21 @@ void check_not_negative(Text argument, Duration value);
 void check_at_least_one(Text argument, int32_t value);
 void check_count(Text argument, int32_t value);       // zero or more
 void check_batch_size(Text argument, int32_t value);  // at most 100,000
+void check_same_length(Text argument, size_t length, Text other_argument, size_t other_length);
+// Raises QC005 if the queue or schedule has an owner, and the caller names another app.
+void check_owner(Text noun, Text name, std::optional<Text> owner, std::optional<Text> app);
+
+// Checks the items of an array that are not NULL. The error names the item, as in payloads[3].
+template <class Items, class T>
+void check_items(Text argument, const Items& items, void (*check)(Text, T)) {
+  std::string name = concat(argument, "[");
+  size_t position = 0;
+  for (const std::optional<T> item : items) {
+    name.resize(argument.size() + 1);
+    name.append(std::to_string(++position)).push_back(']');
+    if (item) check(name, *item);
+  }
+}
 
 // The position of the value among the choices, whatever its letter case and the spaces around it.
 size_t choose_among(Text argument, Text value, std::span<const Text> choices);

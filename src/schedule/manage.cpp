@@ -4,6 +4,7 @@
 #include "pg/statement.hpp"
 #include "pg/text.hpp"
 #include "queue/hooks.hpp"
+#include "queue/validation.hpp"
 #include "schedule/ticks.hpp"
 #include "workflow/apps.hpp"
 
@@ -17,9 +18,7 @@ void go_on_from_now(Schedule& schedule, const Ticks& ticks) {
 }
 
 void check_owner(const Schedule& schedule, std::optional<pg::Text> app) {
-  const std::optional<pg::Text> owner = schedule.definition.app;
-  if (!app || !owner || app == owner) return;
-  throw Error(sqlstate::kInUse, concat("schedule ", pg::quoted(schedule.name), " belongs to app ", pg::quoted(*owner)));
+  queue::check_owner("schedule", schedule.name, schedule.definition.app, app);
 }
 
 int64_t rename_app(const workflow::AppRename& rename) {

@@ -6,8 +6,8 @@
 #include "queue/manage.hpp"
 #include "queue/validation.hpp"
 #include "schedule/ticks.hpp"
-#include "workflow/observe.hpp"
 #include "workflow/start.hpp"
+#include "workflow/status.hpp"
 
 namespace capstan::schedule {
 namespace {

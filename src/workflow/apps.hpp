@@ -1,15 +1,9 @@
-// Applications that share a database, and their versions.
+// Moving all that an application owns to a new name.
 #pragma once
 
 #include "workflow/tables.hpp"
 
 namespace capstan::workflow {
-
-// A NULL app has versions of its own.
-void register_version(std::optional<Text> app, Text version);
-void promote_version(std::optional<Text> app, Text version);
-// Also true while the app has none registered.
-bool is_latest_version(std::optional<Text> app, std::optional<Text> version);
 
 struct AppRename {
   Text old_app;

@@ -25,14 +25,14 @@ std::optional<StepRef> optional_step(pg::Call& call, Text lease_argument) {
 
 pg::Vector<Text> required_ids(pg::Call& call) {
   auto workflow_ids = call.required<pg::Vector<Text>>("workflow_ids");
-  for (const Text workflow_id : workflow_ids) check_key("workflow_ids", workflow_id);
+  queue::check_items("workflow_ids", workflow_ids, check_key);
   return workflow_ids;
 }
 
 Quorum quorum_of(pg::Call& call, const pg::Vector<Text>& workflow_ids) {
   const auto quorum = queue::mode<Quorum>(call, "mode", {"all", "any"});
   if (quorum == Quorum::any && workflow_ids.empty()) {
-    throw Error(sqlstate::kInvalidValue, "workflow_ids must not be empty when mode is any");
+    throw Error(sqlstate::kInvalidValue, "workflow_ids must not be empty when mode is \"any\"");
   }
   return quorum;
 }

@@ -2,6 +2,7 @@
 
 #include "workflow/settle.hpp"
 #include "workflow/signals.hpp"
+#include "workflow/steps.hpp"
 
 namespace capstan::workflow {
 namespace {

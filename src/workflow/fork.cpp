@@ -6,8 +6,9 @@
 #include "pg/text.hpp"
 #include "queue/validation.hpp"
 #include "workflow/entry.hpp"
-#include "workflow/publish.hpp"
+#include "workflow/events.hpp"
 #include "workflow/start.hpp"
+#include "workflow/streams.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -86,7 +87,8 @@ Text fork(const ForkRequest& request) {
   if (Workflows(pg::Access::write).add(copy)) throw_id_in_use(copy.workflow_id());
 
   copy_steps(source, cut, copy, request.replace_children);
-  copy_publications(source, cut, copy);
+  copy_events(source, {source, cut}, copy);
+  copy_streams(source, {source, cut}, copy);
   entry::add(copy);
   count_start(copy);
   return copy.workflow_id();
@@ -100,7 +102,7 @@ void check_child_map(Text argument, Json value) {
   if (!pg::is_json_object(value)) throw refusal();
   for (const pg::Record& member : list.run(value)) {
     if (!member.get<bool>(1)) throw refusal();
-    queue::check_key(argument, member.get<Text>(0));
+    queue::check_key(concat("an id in ", argument), member.get<Text>(0));
   }
 }
 

@@ -7,10 +7,6 @@
 
 namespace capstan::workflow {
 
-inline constexpr uint16_t kWorkflowIdLock = 10;
-inline constexpr uint16_t kMessageKeyLock = 11;
-inline constexpr uint16_t kReleasesLock = 12;
-
 // Inserts the row, or returns the one that has its key. A racing inserter is waited for, and takes the same lock.
 template <class Table>
 std::optional<pg::Row> insert_once(Table& table, pg::Row& row, pg::Index unique, std::initializer_list<pg::Value> key,

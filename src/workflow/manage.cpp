@@ -2,12 +2,15 @@
 
 #include "pg/guard.hpp"
 #include "pg/json.hpp"
+#include "pg/text.hpp"
 #include "queue/validation.hpp"
 #include "workflow/entry.hpp"
+#include "workflow/events.hpp"
 #include "workflow/messages.hpp"
-#include "workflow/publish.hpp"
 #include "workflow/settle.hpp"
 #include "workflow/signals.hpp"
+#include "workflow/status.hpp"
+#include "workflow/streams.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -105,7 +108,9 @@ void rewind(Text workflow_id, int32_t from_step, const Placement& placement) {
   Run run = lock_run(workflow_id, Hold::exclusive);
   Workflow& workflow = run.workflow;
   if (workflow.is_active()) {
-    throw Error(sqlstate::kWrongState, "an active workflow cannot be rewound", {}, "Cancel it first, or fork it.");
+    throw Error(sqlstate::kWrongState,
+                concat("cannot rewind workflow ", pg::quoted(workflow_id), " while it is active"), {},
+                "Cancel it first, or fork it.");
   }
   Workflows workflows(pg::Access::write);
   shut_out_senders(workflows, workflow);
@@ -114,7 +119,8 @@ void rewind(Text workflow_id, int32_t from_step, const Placement& placement) {
   remove_rows(open_wait::table, open_wait::kPrimaryKey, workflow.id(),
               [&](const pg::Row& row) { return row.get(open_wait::kStepId) >= from_step; });
   drop_messages_from(workflow, from_step);
-  rewind_publications(workflow, from_step);
+  rewind_events(workflow, {workflow, from_step});
+  reopen_streams(workflow);
   enqueue_afresh(workflows, run, placement);
 }
 

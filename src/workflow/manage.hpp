@@ -5,8 +5,6 @@
 
 namespace capstan::workflow {
 
-using IdVisitor = FunctionRef<void(Text workflow_id)>;
-
 // Where a workflow is to run from now on. What is not given stays.
 struct Placement {
   std::optional<Text> queue = {};

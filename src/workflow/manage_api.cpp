@@ -1,8 +1,7 @@
-// The entry points of manage.sql and apps.sql.
-#include "workflow/apps.hpp"
+// The entry points of manage.sql.
 #include "workflow/arguments.hpp"
 #include "workflow/fork.hpp"
-#include "workflow/observe.hpp"
+#include "workflow/status.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -88,23 +87,6 @@ CAPSTAN_FUNCTION(workflow_descendants) {
     const pg::Scratch scratch;
     call.add_row(child.workflow_id(), child.get(flow::kParentId), depth, child.get(flow::kName), current_status(child));
   });
-}
-
-CAPSTAN_FUNCTION(app_register_version) {
-  const std::optional<Text> app = optional(call, "app", check_name);
-  register_version(app, required(call, "app_version", check_name));
-}
-
-CAPSTAN_FUNCTION(app_promote_version) {
-  const std::optional<Text> app = optional(call, "app", check_name);
-  promote_version(app, required(call, "app_version", check_name));
-}
-
-CAPSTAN_FUNCTION(app_rename) {
-  const AppRename rename{required(call, "old_app", check_name), required(call, "new_app", check_name),
-                         call.defaulted("include_unowned", false)};
-  if (rename.old_app == rename.new_app) throw Error(sqlstate::kInvalidValue, "new_app must differ from old_app");
-  call.returns(rename_app(rename, optional(call, "max_rows", queue::check_at_least_one).value_or(10000)));
 }
 
 }  // namespace capstan::workflow

@@ -4,7 +4,7 @@
 #include "pg/settings.hpp"
 #include "pg/text.hpp"
 #include "workflow/insert_once.hpp"
-#include "workflow/mailbox.hpp"
+#include "workflow/locks.hpp"
 #include "workflow/signals.hpp"
 
 namespace capstan::workflow {
@@ -12,11 +12,13 @@ namespace {
 
 constexpr int32_t kUnread = -1;
 constexpr Zone kUnreadZone = 1;
+// A lane for each workflow and topic, so that receiving a message does not pass over all those received before it.
+constexpr shmem::PlaceIndex kUnreadPlaces{message::kByUnreadPlace, message::kUnreadPlace};
 
 Lane unread_lane(int64_t workflow, Text topic) { return Lane::of(kUnreadZone, workflow, pg::hash_name(topic)); }
 
 struct Messages : shmem::PlacedTable {
-  explicit Messages(pg::Access access) : PlacedTable(message::table, access, {&message::kUnreadPlaces, 1}) {}
+  explicit Messages(pg::Access access) : PlacedTable(message::table, access, {&kUnreadPlaces, 1}) {}
 };
 
 struct Delivery {
@@ -87,7 +89,7 @@ void store(Messages& table, const Delivery& delivery, Instant now) {
           Place{unread_lane(delivery.destination, row.get(message::kTopic)), {}, {{}, delivery.ordinal}});
   if (!key) return table.insert(row);
   insert_once(table, row, message::kByKey, {row.value(message::kWorkflow), row.value(message::kIdempotencyKey)},
-              {kMessageKeyLock, mix(delivery.destination, std::hash<Text>{}(*key))});
+              message_key_lock(delivery.destination, *key));
 }
 
 void remove_messages(const Workflow& workflow, int32_t round, FunctionRef<bool(const pg::Row&)> condition) {
@@ -120,14 +122,14 @@ void send(std::span<const Message> messages, bool to_forks, std::optional<StepRe
 bool has_message(const Workflow& workflow, Text topic) {
   Messages table(pg::Access::read);
   shmem::Cursor unread(table, {});
-  unread.add_short_lane(message::kUnreadPlaces, unread_lane(workflow.id(), topic));
+  unread.add_short_lane(kUnreadPlaces, unread_lane(workflow.id(), topic));
   return unread.next() != nullptr;
 }
 
 std::optional<Json> consume_message(Step& step, Text topic) {
   Messages table(pg::Access::write);
   shmem::Cursor unread(table, {});
-  unread.add_short_lane(message::kUnreadPlaces, unread_lane(step.workflow().id(), topic));
+  unread.add_short_lane(kUnreadPlaces, unread_lane(step.workflow().id(), topic));
   pg::Sighting* oldest = unread.next();
   if (oldest == nullptr) return std::nullopt;
   pg::Row& row = oldest->row;

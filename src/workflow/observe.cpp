@@ -2,9 +2,9 @@
 
 #include "pg/json.hpp"
 #include "pg/settings.hpp"
-#include "workflow/entry.hpp"
-#include "workflow/settle.hpp"
+#include "workflow/events.hpp"
 #include "workflow/signals.hpp"
+#include "workflow/status.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -73,17 +73,6 @@ void follow_stream(Text workflow_id, Text key, int64_t from_offset, int32_t max_
                    StreamReader read) {
   wait_until(std::array{stream_signal(workflow_id, key), settled_signal(workflow_id)}, wait,
              [&] { return read_stream(workflow_id, key, from_offset, max_entries, read); });
-}
-
-Text current_status(const Workflow& workflow) {
-  if (!workflow.is_active()) return workflow.get(flow::kState);
-  const std::optional<queue::Entry> row = entry::find(workflow.id());
-  return status_of(workflow, row, pg::now());
-}
-
-bool is_active(Text workflow_id) {
-  const std::optional<Workflow> workflow = Workflows(pg::Access::read).find(workflow_id);
-  return workflow && workflow->is_active();
 }
 
 }  // namespace capstan::workflow

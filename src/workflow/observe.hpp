@@ -1,8 +1,7 @@
 // Reading a workflow from outside, and waiting for it. These write nothing, and work on a standby.
 #pragma once
 
-#include "workflow/manage.hpp"
-#include "workflow/publish.hpp"
+#include "workflow/streams.hpp"
 #include "workflow/waits.hpp"
 
 namespace capstan::workflow {
@@ -18,8 +17,5 @@ void wait_for_settled(std::span<const Text> workflow_ids, Quorum quorum, Duratio
 std::optional<Json> get_event(Text workflow_id, Text key, Duration wait);
 void follow_stream(Text workflow_id, Text key, int64_t from_offset, int32_t max_entries, Duration wait,
                    StreamReader read);
-
-Text current_status(const Workflow& workflow);
-bool is_active(Text workflow_id);
 
 }  // namespace capstan::workflow

@@ -6,19 +6,12 @@
 namespace capstan::workflow {
 namespace {
 
-void check_parallel(Text argument, size_t size, size_t expected) {
-  if (size == expected) return;
-  throw Error(sqlstate::kInvalidValue, concat(argument, " has ", size, " items, but workflow_ids has ", expected));
-}
-
 // Left out, it is all NULLs.
 pg::Vector<std::optional<Text>> parallel_texts(pg::Call& call, Text argument, size_t size, void (*check)(Text, Text)) {
   using Texts = pg::Vector<std::optional<Text>>;
   Texts texts = call.defaulted(argument, Texts(size));
-  check_parallel(argument, texts.size(), size);
-  for (const std::optional<Text>& text : texts) {
-    if (text) check(argument, *text);
-  }
+  queue::check_same_length(argument, texts.size(), "workflow_ids", size);
+  queue::check_items(argument, texts, check);
   return texts;
 }
 
@@ -38,14 +31,12 @@ CAPSTAN_FUNCTION(workflow_send) {
 CAPSTAN_FUNCTION(workflow_send_batch) {
   const pg::Vector<Text> workflow_ids = required_ids(call);
   const auto bodies = call.required<pg::Vector<Json>>("messages");
-  check_parallel("messages", bodies.size(), workflow_ids.size());
+  queue::check_same_length("messages", bodies.size(), "workflow_ids", workflow_ids.size());
+  queue::check_items("messages", bodies, check_payload);
   const auto topics = parallel_texts(call, "topics", bodies.size(), check_name);
   const auto keys = parallel_texts(call, "idempotency_keys", bodies.size(), check_key);
   pg::Vector<Message> messages;
-  for (size_t i = 0; i < bodies.size(); ++i) {
-    check_payload("messages", bodies[i]);
-    messages.push_back({workflow_ids[i], bodies[i], topics[i], keys[i]});
-  }
+  for (size_t i = 0; i < bodies.size(); ++i) messages.push_back({workflow_ids[i], bodies[i], topics[i], keys[i]});
   send_as_asked(call, span_of(messages));
 }
 

@@ -24,11 +24,11 @@ pg::RowLock entry_lock(Hold hold) { return hold == Hold::shared ? pg::RowLock::k
 }
 
 [[noreturn]] void throw_refusal(const std::optional<Workflow>& workflow, Instant now) {
-  if (workflow && (workflow->get(flow::kState) == state::kCancelled || has_timed_out(*workflow, now))) {
+  if (workflow && (workflow->get(flow::kState) == state::kCancelled || workflow->has_timed_out(now))) {
     throw_cancelled(*workflow);
   }
-  throw Error(sqlstate::kLeaseLost, "workflow lease is lost",
-              "It has lapsed, was taken over, has ended, or is not a workflow's lease.");
+  throw Error(sqlstate::kLeaseLost, "lease is no longer valid",
+              "It has lapsed, been taken over or been finished, or it never was a workflow's.");
 }
 
 pg::Locked lock_into(Run& run, Workflows& workflows, int64_t id, Hold hold, pg::Wait wait) {
@@ -90,7 +90,7 @@ Run hold_run(Workflows& workflows, Lease lease, Hold hold) {
   run.now = pg::now();
   // Heartbeats went on while this waited for the row.
   if (!queue::is_leased(*run.entry, run.now)) run.entry = entry::find(lease.id);
-  if (!run.entry || !queue::is_leased(*run.entry, run.now) || has_timed_out(run.workflow, run.now)) {
+  if (!run.entry || !queue::is_leased(*run.entry, run.now) || run.workflow.has_timed_out(run.now)) {
     throw_refusal(run.workflow, run.now);
   }
   if (run.workflow.is_overdue(run.now)) enforce_deadline(workflows, run);

@@ -12,12 +12,6 @@ enum class Hold {
   exclusive,  // to change or remove the entry
 };
 
-struct Run {
-  Workflow workflow;
-  std::optional<pg::Row> entry;  // none once it has settled
-  Instant now;                   // read after the locks were granted
-};
-
 struct StepRef {
   Lease lease;
   int32_t step_id = 0;

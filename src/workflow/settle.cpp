@@ -4,8 +4,6 @@
 #include "pg/json_parts.hpp"
 #include "shmem/counters.hpp"
 #include "workflow/entry.hpp"
-#include "workflow/messages.hpp"
-#include "workflow/publish.hpp"
 #include "workflow/signals.hpp"
 
 namespace capstan::workflow {
@@ -79,61 +77,6 @@ void rouse(Workflows& workflows, Run& run) {
   stop_watching(run.workflow);
   workflows.save(run.workflow);
   if (run.entry && entry::run_at(*run.entry) > run.now) entry::move(*run.entry, run.now, run.now);
-}
-
-bool has_timed_out(const Workflow& workflow, Instant now) {
-  return workflow.is_overdue(now) && !(workflow.get(flow::kGracefulTimeout) && workflow.has(flow::kStartedAt));
-}
-
-// The view capstan.workflows has the same rule.
-Text status_of(const Workflow& workflow, const std::optional<pg::Row>& entry, Instant now) {
-  if (!workflow.is_active()) return workflow.get(flow::kState);
-  // With no entry, it settled after its row was read.
-  if (!entry || queue::is_leased(*entry, now)) return "running";
-  if (entry::run_at(*entry) <= now) return "enqueued";
-  return workflow.get(flow::kSuspended) ? "suspended" : "delayed";
-}
-
-Text finish(Lease lease, Text state, const Outcome& outcome) {
-  Workflows workflows(pg::Access::write);
-  Run run = hold_run(workflows, lease, Hold::exclusive);
-  settle(workflows, run, state, outcome);
-  return run.workflow.get(flow::kState);
-}
-
-Text retry(Lease lease, std::optional<Json> error, std::optional<Duration> delay) {
-  Workflows workflows(pg::Access::write);
-  Run run = hold_run(workflows, lease, Hold::exclusive);
-  pg::Row& held = run.entry.value();
-  if (!queue::has_attempts_left(held)) {
-    settle(workflows, run, state::kDead, {.error = error ? *error : error_for(reason::kExhausted)});
-  } else {
-    entry::retry(held, delay, run.now);
-    if (error) {
-      run.workflow.set(flow::kError, error);
-      workflows.save(run.workflow);
-    }
-  }
-  return status_of(run.workflow, run.entry, run.now);
-}
-
-void start_over(Lease lease, std::optional<Json> input) {
-  Workflows workflows(pg::Access::write);
-  Run run = hold_run(workflows, lease, Hold::exclusive);
-  Workflow& workflow = run.workflow;
-  // A cancel is answered only once, so the next round would run for ever.
-  if (workflow.get(flow::kCancelDelivered)) return settle(workflows, run, state::kSucceeded, {});
-
-  remove_rows(step::table, step::kPrimaryKey, workflow.id());
-  remove_rows(open_wait::table, open_wait::kPrimaryKey, workflow.id());
-  forget_consumed_messages(workflow);
-  forget_replaced_events(workflow);
-  if (input) workflow.set(flow::kInput, input);
-  workflow.set(flow::kRound, workflow.get(flow::kRound) == INT32_MAX ? 0 : workflow.get(flow::kRound) + 1);
-  workflow.set(flow::kError, std::nullopt);
-  workflow.set(flow::kAppVersion, std::nullopt);
-  workflows.save(workflow);
-  entry::put_back(run.entry.value(), workflow, run.now, run.now);
 }
 
 }  // namespace capstan::workflow

@@ -1,7 +1,7 @@
-// The ways in which a run ends: for good, for now, or to start over.
+// Settling, cancelling and waking a workflow that the caller has locked.
 #pragma once
 
-#include "workflow/steps.hpp"
+#include "workflow/store.hpp"
 
 namespace capstan::workflow {
 
@@ -25,17 +25,5 @@ bool cancel(Workflows& workflows, Run& run, Text reason, bool graceful);
 void enforce_deadline(Workflows& workflows, Run& run);
 // Makes a suspended workflow claimable.
 void rouse(Workflows& workflows, Run& run);
-
-// It is past a deadline that allows no compensation.
-bool has_timed_out(const Workflow& workflow, Instant now);
-
-// The status that users see.
-Text status_of(const Workflow& workflow, const std::optional<pg::Row>& entry, Instant now);
-
-// These return the new status.
-Text finish(Lease lease, Text state, const Outcome& outcome);
-Text retry(Lease lease, std::optional<Json> error, std::optional<Duration> delay);
-
-void start_over(Lease lease, std::optional<Json> input);
 
 }  // namespace capstan::workflow

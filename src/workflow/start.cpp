@@ -2,8 +2,8 @@
 
 #include "pg/settings.hpp"
 #include "pg/text.hpp"
+#include "shmem/counters.hpp"
 #include "workflow/entry.hpp"
-#include "workflow/settle.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -198,7 +198,7 @@ void count_start(const Workflow& workflow) {
 }
 
 void throw_id_in_use(Text workflow_id, const std::string& detail) {
-  throw Error(sqlstate::kInUse, concat("workflow ", pg::quoted(workflow_id), " exists already"), detail);
+  throw Error(sqlstate::kInUse, concat("workflow ", pg::quoted(workflow_id), " already exists"), detail);
 }
 
 }  // namespace capstan::workflow

@@ -40,7 +40,7 @@ void take_options(pg::Call& call, StartRequest& request) {
   request.dedup_key = optional(call, "dedup_key", check_key);
   request.on_conflict = queue::mode<OnConflict>(call, "on_conflict", {"error", "keep"});
   if (request.on_conflict == OnConflict::keep && !request.dedup_key) {
-    throw Error(sqlstate::kInvalidValue, "on_conflict \"keep\" needs a dedup_key");
+    throw Error(sqlstate::kInvalidValue, "on_conflict \"keep\" needs dedup_key");
   }
   take_context(call, request);
 }

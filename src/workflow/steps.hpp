@@ -49,11 +49,6 @@ class Step : Pinned {
   pg::OpenTable steps_{step::table, pg::Access::write};
 };
 
-struct Outcome {
-  std::optional<Json> output = std::nullopt;
-  std::optional<Json> error = std::nullopt;
-};
-
 struct Recorded {
   Outcome outcome;
   bool replayed = false;

@@ -5,6 +5,7 @@
 
 #include "pg/text.hpp"
 #include "workflow/insert_once.hpp"
+#include "workflow/locks.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -35,6 +36,10 @@ Instant Workflow::pending_deadline() const {
 bool Workflow::is_overdue(Instant now) const {
   const Instant deadline = pending_deadline();
   return deadline != Instant::infinity() && deadline <= now;
+}
+
+bool Workflow::has_timed_out(Instant now) const {
+  return is_overdue(now) && !(get(flow::kGracefulTimeout) && has(flow::kStartedAt));
 }
 
 Track track_of(Text queue) { return {.partition = pg::hash_name(queue)}; }
@@ -68,7 +73,7 @@ Workflow Workflows::require(Text workflow_id) {
 std::optional<Workflow> Workflows::add(Workflow& workflow) {
   workflow.set(flow::kPlace, place_of(workflow));
   return as_workflow(insert_once<PlacedTable>(*this, workflow, flow::kByWorkflowId, {workflow.value(flow::kWorkflowId)},
-                                              {kWorkflowIdLock, std::hash<Text>{}(workflow.workflow_id())}));
+                                              workflow_id_lock(workflow.workflow_id())));
 }
 
 void Workflows::save(Workflow& workflow) {

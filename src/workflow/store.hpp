@@ -25,9 +25,25 @@ struct Workflow : pg::Row {
   // The deadline that has yet to take effect, or infinity.
   [[nodiscard]] Instant pending_deadline() const;
   [[nodiscard]] bool is_overdue(Instant now) const;
+  // It is past a deadline that allows no compensation.
+  [[nodiscard]] bool has_timed_out(Instant now) const;
   // A graceful cancel that no wait has answered yet.
   [[nodiscard]] bool owes_cancel() const { return has(flow::kCancelReason) && !get(flow::kCancelDelivered); }
 };
+
+// A workflow that this transaction has locked.
+struct Run {
+  Workflow workflow;
+  std::optional<pg::Row> entry;  // none once it has settled
+  Instant now;                   // read after the locks were granted
+};
+
+struct Outcome {
+  std::optional<Json> output = std::nullopt;
+  std::optional<Json> error = std::nullopt;
+};
+
+using IdVisitor = FunctionRef<void(Text workflow_id)>;
 
 inline constexpr shmem::PlaceIndex kWorkflowPlaces{flow::kByPlace, flow::kPlace};
 // Active workflows by deadline, in a track for each queue.

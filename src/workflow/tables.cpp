@@ -1,7 +1,5 @@
 #include "workflow/tables.hpp"
 
-#include "workflow/mailbox.hpp"
-
 namespace capstan::workflow {
 
 pg::Table flow::table("workflow", {kId,

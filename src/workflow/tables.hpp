@@ -113,8 +113,10 @@ inline constexpr pg::Column<Json> kMessage{5, "message"};
 inline constexpr pg::Column<std::optional<Text>> kIdempotencyKey{6, "idempotency_key"};
 inline constexpr pg::Column<std::optional<int32_t>> kConsumedStep{7, "consumed_step"};
 inline constexpr pg::Column<std::optional<Instant>> kConsumedAt{8, "consumed_at"};
+inline constexpr pg::Column<std::optional<Place>> kUnreadPlace{9, "unread_place"};
 inline constexpr pg::Index kPrimaryKey{"workflow_message_pkey"};
 inline constexpr pg::Index kByKey{"workflow_message_by_key"};
+inline constexpr pg::Index kByUnreadPlace{"workflow_message_unread"};
 extern pg::Table table;
 }  // namespace message
 

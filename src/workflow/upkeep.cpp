@@ -4,9 +4,9 @@
 #include "pg/statement.hpp"
 #include "queue/hooks.hpp"
 #include "shmem/cursor.hpp"
-#include "workflow/apps.hpp"
 #include "workflow/manage.hpp"
 #include "workflow/settle.hpp"
+#include "workflow/versions.hpp"
 #include "workflow/wakes.hpp"
 
 namespace capstan::workflow {
@@ -81,7 +81,7 @@ void on_exhausted(const queue::Entry& removed, Text /*error*/, Instant now) {
   Workflows workflows(pg::Access::write);
   Run run{workflows.find(removed.get(queue::entry::kId)).value(), std::nullopt, now};
   note_last_attempt(run.workflow, removed);
-  if (has_timed_out(run.workflow, now)) return enforce_deadline(workflows, run);
+  if (run.workflow.has_timed_out(now)) return enforce_deadline(workflows, run);
   settle(workflows, run, state::kDead, {.error = error_for(reason::kExhausted)});
 }
 

@@ -1,8 +1,8 @@
 #include "workflow/waits.hpp"
 
 #include "pg/json.hpp"
+#include "workflow/events.hpp"
 #include "workflow/messages.hpp"
-#include "workflow/publish.hpp"
 
 namespace capstan::workflow {
 namespace {

@@ -1,0 +1,55 @@
+#include "queue/settings_change.hpp"
+
+#include "pg/settings.hpp"
+#include "queue/locks.hpp"
+#include "queue/topics.hpp"
+
+namespace capstan::queue {
+
+SettingsChange::SettingsChange(Text queue) : queue_(queue), table_(settings_table(), pg::Access::write) {
+  pg::lock_until_end(settings_lock(queue), pg::Sharing::exclusive);
+  std::optional<pg::Row> stored = table_.find(setting::kByName, {pg::to_value(queue)});
+  // app_rename updates these rows without the settings lock.
+  exists_ = stored && table_.lock(*stored, pg::RowLock::exclusive, pg::Wait::block) == pg::Locked::yes;
+  if (exists_) row_ = *stored;
+  row_.set(setting::kQueue, queue);
+}
+
+void SettingsChange::announce() {
+  for (const std::string& group : settings_of(queue_)->all_groups())
+    shmem::wake_at_commit(topic_of(budget_of(queue_, group), Kind::job));
+  shmem::wake_at_commit(topic_of(budget_of(queue_), Kind::workflow));
+  table_.announce_change();
+}
+
+void SettingsChange::save() {
+  if (std::exchange(exists_, true)) {
+    table_.update(row_);
+  } else {
+    table_.insert(row_);
+  }
+  announce();
+}
+
+void SettingsChange::erase() {
+  remove_pauses([](Text /*partition_key*/) { return true; });
+  if (std::exchange(exists_, false)) table_.remove(row_);
+  announce();
+}
+
+bool SettingsChange::remove_pauses(FunctionRef<bool(Text partition_key)> is_named) {
+  const Instant now = pg::now();
+  bool was_paused = false;
+  pg::OpenTable pauses(pause_table(), pg::Access::write);
+  pauses.scan(paused::kByName, {.equal = {pg::to_value(queue_)}}, [&](pg::Row& row) {
+    const bool is_in_force = now < row.get(paused::kUntil);
+    const bool named = is_named(row.get(paused::kPartitionKey));
+    if (named || !is_in_force) pauses.remove(row);
+    was_paused |= named && is_in_force;
+    row.discard();
+    return true;
+  });
+  return was_paused;
+}
+
+}  // namespace capstan::queue

@@ -1,0 +1,54 @@
+#include "workflow/ending.hpp"
+
+#include "workflow/entry.hpp"
+#include "workflow/events.hpp"
+#include "workflow/messages.hpp"
+#include "workflow/run.hpp"
+#include "workflow/settle.hpp"
+#include "workflow/status.hpp"
+
+namespace capstan::workflow {
+
+Text finish(Lease lease, Text state, const Outcome& outcome) {
+  Workflows workflows(pg::Access::write);
+  Run run = hold_run(workflows, lease, Hold::exclusive);
+  settle(workflows, run, state, outcome);
+  return run.workflow.get(flow::kState);
+}
+
+Text retry(Lease lease, std::optional<Json> error, std::optional<Duration> delay) {
+  Workflows workflows(pg::Access::write);
+  Run run = hold_run(workflows, lease, Hold::exclusive);
+  pg::Row& held = run.entry.value();
+  if (!queue::has_attempts_left(held)) {
+    settle(workflows, run, state::kDead, {.error = error ? *error : error_for(reason::kExhausted)});
+  } else {
+    entry::retry(held, delay, run.now);
+    if (error) {
+      run.workflow.set(flow::kError, error);
+      workflows.save(run.workflow);
+    }
+  }
+  return status_of(run.workflow, run.entry, run.now);
+}
+
+void start_over(Lease lease, std::optional<Json> input) {
+  Workflows workflows(pg::Access::write);
+  Run run = hold_run(workflows, lease, Hold::exclusive);
+  Workflow& workflow = run.workflow;
+  // A cancel is answered only once, so the next round would run for ever.
+  if (workflow.get(flow::kCancelDelivered)) return settle(workflows, run, state::kSucceeded, {});
+
+  remove_rows(step::table, step::kPrimaryKey, workflow.id());
+  remove_rows(open_wait::table, open_wait::kPrimaryKey, workflow.id());
+  forget_consumed_messages(workflow);
+  forget_replaced_events(workflow);
+  if (input) workflow.set(flow::kInput, input);
+  workflow.set(flow::kRound, workflow.get(flow::kRound) == INT32_MAX ? 0 : workflow.get(flow::kRound) + 1);
+  workflow.set(flow::kError, std::nullopt);
+  workflow.set(flow::kAppVersion, std::nullopt);
+  workflows.save(workflow);
+  entry::put_back(run.entry.value(), workflow, run.now, run.now);
+}
+
+}  // namespace capstan::workflow

@@ -1,0 +1,20 @@
+// Events: the keys whose current values a workflow publishes.
+#pragma once
+
+#include "workflow/cut.hpp"
+#include "workflow/steps.hpp"
+
+namespace capstan::workflow {
+
+void set_event(StepRef at, Text key, Json value);
+std::optional<Json> current_event(Text workflow_id, Text key);
+// Whether a transaction that is still open has set it.
+bool is_event_arriving(Text workflow_id, Text key);
+
+// When it continues: each key keeps its current value only.
+void forget_replaced_events(const Workflow& workflow);
+// Each goes back to its last value below the cut.
+void rewind_events(const Workflow& workflow, Cut cut);
+void copy_events(const Workflow& source, Cut cut, const Workflow& fork);
+
+}  // namespace capstan::workflow
