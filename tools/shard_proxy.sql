@@ -23,7 +23,7 @@ SET search_path = pg_catalog;
 WITH routine AS (
   SELECT * FROM pg_proc
   WHERE pronamespace = 'capstan'::regnamespace AND prokind = 'f'
-    AND proname IN (SELECT object FROM capstan.access_rule)
+    AND obj_description(oid, 'pg_proc') NOT LIKE '%Private.'
 ), public_view AS (
   SELECT * FROM pg_class
   WHERE relnamespace = 'capstan'::regnamespace AND relkind = 'v'

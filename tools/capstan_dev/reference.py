@@ -15,6 +15,7 @@ INTRODUCTION = """\
 # Reference
 
 Everything is in the schema `capstan`. An argument shown with `=` is optional; pass it by name, as in `priority => 5`.
+Passing NULL for it is the same as leaving it out.
 "Level" is the lowest [access level](access.md) that may use the object. Objects of the schema that are not listed here
 are private and may change in any release.
 """
@@ -38,10 +39,11 @@ SQLSTATES = {
     "QC006": "A replay differs from the history: another step name, outcome or child is recorded at this position.",
     "QC007": "The object's state does not allow this, as when rewinding an active workflow.",
     "22004": "A required argument is NULL.",
-    "22023": "A value is invalid, or options contradict each other.",
+    "22023": "A value is invalid, options contradict each other, or a call waits outside READ COMMITTED.",
     "54000": "A value is over a limit. The message gives the size and the limit.",
     "55000": "The installed SQL does not match the library or the version asked for.",
-    "0A000": "The call is not supported here, as with waiting outside READ COMMITTED.",
+    "0A000": "A function that returns a set is called where a set cannot be accepted.",
+    "25006": "The call writes, and the transaction is read-only or the server is a standby.",
     "40001": "Under REPEATABLE READ or SERIALIZABLE, a concurrent change got in the way. Retry the transaction.",
     "42501": "The role lacks the access level.",
     "57014": "The call was cancelled, or ran into `statement_timeout`.",
@@ -63,7 +65,8 @@ SELECT proname, level, obj_description(oid, 'pg_proc'), pg_get_function_argument
                  WHERE reltype = prorettype AND relkind = 'c'),
                 pg_get_function_result(oid))
 FROM pg_proc JOIN capstan.access_rule ON object = proname::text COLLATE "default"
-WHERE pronamespace = 'capstan'::regnamespace ORDER BY proname"""
+WHERE pronamespace = 'capstan'::regnamespace AND obj_description(oid, 'pg_proc') NOT LIKE '%Private.'
+ORDER BY proname"""
 VIEWS = """
 SELECT relname, level, obj_description(oid, 'pg_class'), oid
 FROM pg_class JOIN capstan.access_rule ON object = relname::text COLLATE "default"
