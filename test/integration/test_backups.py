@@ -1,10 +1,9 @@
 """Dumps, publications and pg_upgrade carry everything over, and nothing fires meanwhile."""
 
-import os
-
 import pytest
 
 from capstan_dev import Database, Installation
+from capstan_dev.packages import system_version
 from support import catalog
 from support.scene import START, Scene
 from support.waiting import eventually, value
@@ -21,6 +20,9 @@ WORKERS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_databas
 TICKS = "SELECT count(*) FROM capstan.jobs WHERE queue = 'ticks'"
 # Whether the database is in use, which a copy must find out for itself.
 NOT_DUMPED = {"activation"}
+# Pinned, because the old server must not be a later release than the new one: 15.20 stores the column option
+# pg_attver, which 18.6 refuses to restore.
+OLD_RELEASE = "15.18"
 
 
 def contents(db):
@@ -107,20 +109,18 @@ def test_every_function_works_under_a_publication_of_all_tables(new_server):
 
 
 @pytest.fixture(scope="module")
-def oldest_installation():
-    """PostgreSQL 15, or the version in CAPSTAN_UPGRADE_FROM, with the extension."""
-    version = int(os.environ.get("CAPSTAN_UPGRADE_FROM", "15"))
-    return Installation.current() if Installation.current().version == version else Installation.build(version)
+def old_installation():
+    """The distribution's PostgreSQL is upgraded to itself, so that testing it needs no conda."""
+    current = Installation.current()
+    if current.version in (15, system_version()):
+        return current
+    return Installation.build(OLD_RELEASE, optimize=False)
 
 
-def versions_its_columns(server):
-    with server.connect() as conn:
-        return value(conn, "SELECT EXISTS (SELECT FROM pg_attribute WHERE attoptions::text ~ 'pg_attver')")
-
-
+@pytest.mark.timeout(1200)  # The first run installs the old server, and compiles the extension for it.
 @pytest.mark.parametrize("preload", ["", "pg_capstan"])
-def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, oldest_installation, preload):
-    old = new_server(installation=oldest_installation, shared_preload_libraries=preload)
+def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, old_installation, preload):
+    old = new_server(installation=old_installation, shared_preload_libraries=preload)
     db = old.create_database()
     with db.connect() as conn:
         conn.execute("SELECT capstan.queue_enqueue('first', '1')")
@@ -130,8 +130,6 @@ def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, oldest_inst
     scene = fill(db)
     expected = contents(db)
     new = new_server(shared_preload_libraries=preload)
-    if versions_its_columns(old) and not versions_its_columns(new):
-        pytest.skip("the new server rejects the old one's column option pg_attver, so pg_upgrade fails on any table")
     for server in (old, new):
         server.stop()
         # From here on only pg_upgrade itself can be what keeps the worker from the overdue tick.

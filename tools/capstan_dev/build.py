@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from .packages import Release
 from .processes import BUILD, CORES, ROOT, DevError, run
 
 SANITIZE = "-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
@@ -24,7 +25,7 @@ def _link_sources(directory: Path) -> None:
                 link.symlink_to(source)
 
 
-def build_directory(version: int, sanitize: bool) -> Path:
+def build_directory(version: Release, sanitize: bool) -> Path:
     return BUILD / f"pg{version}{'-sanitize' if sanitize else ''}"
 
 

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from .build import SANITIZE, build_directory, make
-from .packages import micromamba, require_postgresql, system_version
+from .packages import Release, micromamba, require_postgresql, system_version
 from .processes import DevError, at_exit, output_of, scratch_directory, unprivileged
 
 SUPERUSER = "postgres"
@@ -52,7 +52,7 @@ class Installation:
         return Installation(Path(os.environ["CAPSTAN_BINDIR"]), Path(reports) if reports else None)
 
     @staticmethod
-    def without_extension(version: int | None = None) -> "Installation":
+    def without_extension(version: Release | None = None) -> "Installation":
         version = version or system_version()
         origin = Installation(require_postgresql(version).parent)
         root = scratch_directory("postgresql", for_server=False)
@@ -62,13 +62,16 @@ class Installation:
         return private
 
     @staticmethod
-    def build(version: int | None = None, *, sanitize: bool = False, strict: bool = False) -> "Installation":
+    def build(
+        version: Release | None = None, *, sanitize: bool = False, strict: bool = False, optimize: bool = True
+    ) -> "Installation":
         """Builds the extension and installs it in a new private installation. If strict, warnings are errors."""
         version = version or system_version()
         bindir = Installation.without_extension(version).bindir
         print(f"Building pg_capstan for PostgreSQL {version}", file=sys.stderr)
         directory = build_directory(version, sanitize)
-        flags = ["COPT=-Werror"] * strict + [f"OPTIMIZE={SANITIZE}", f"SHLIB_LINK=-lstdc++ {SANITIZE}"] * sanitize
+        flags = ["COPT=-Werror"] * strict + ["OPTIMIZE=-O0"] * (not optimize)
+        flags += [f"OPTIMIZE={SANITIZE}", f"SHLIB_LINK=-lstdc++ {SANITIZE}"] * sanitize
         # The headers' lasting paths, not the private ones, keep the next build incremental.
         make(directory, [f"PG_CONFIG={require_postgresql(version)}", *flags])
         make(directory, [f"PG_CONFIG={bindir / 'pg_config'}", "install"])

@@ -10,6 +10,9 @@ from .processes import BUILD, ROOT, DevError, output_of, run
 SUPPORTED_VERSIONS = (15, 16, 17, 18)
 DEBIAN_SERVERS = Path("/usr/lib/postgresql")
 
+# A major version, or one of conda-forge's minor releases, such as "15.18".
+Release = int | str
+
 
 def require_packages(*names: str) -> None:
     """Installs the missing ones of these Debian packages. `{pg}` stands for the distribution's PostgreSQL version."""
@@ -50,7 +53,7 @@ def micromamba(action: str, prefix: Path, *arguments: str | Path) -> None:
     output_of(["micromamba", *action.split(), "--yes", "--prefix", prefix, *arguments])
 
 
-def require_postgresql(version: int) -> Path:
+def require_postgresql(version: Release) -> Path:
     """Returns the pg_config of this version, which comes from conda-forge unless it is the distribution's own."""
     require_packages("g++", "make", "procps", "libboost-dev", "postgresql-{pg}", "postgresql-server-dev-{pg}")
     if version == system_version():
