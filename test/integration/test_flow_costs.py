@@ -127,6 +127,17 @@ def test_limits_stay_cheap_behind_a_held_snapshot(conn, held_snapshot, limit, pa
     assert_flat(before, cycle_cost(conn, "q"))
 
 
+def test_a_rate_limit_that_binds_does_not_cost_its_whole_window(conn):
+    costs = []
+    for queue, limit in (("small", 10), ("large", 1000)):
+        configure(conn, queue, f"rate_limit => {limit}, rate_period => '1 day'")
+        fill(conn, queue, limit + 1, "NULL")
+        churn(conn, queue, limit)
+        assert claim(conn, queue) == []
+        costs.append(buffers(conn, f"SELECT * FROM capstan.queue_claim('{queue}', 'w')", rows=0))
+    assert_flat(*costs)
+
+
 def test_one_key_stays_cheap_behind_a_held_snapshot(conn, held_snapshot):
     enqueue = "SELECT capstan.queue_enqueue('q', '1', dedup_key => 'k', on_conflict => 'keep')"
     costs = []

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from queue_client import Client
+from queue_client import PATIENCE, Client, clients
 
 KEYS = [f"key-{number}" for number in range(20)]
 
@@ -206,3 +206,40 @@ def test_a_head_whose_cancel_is_rolled_back_has_its_turn_again(a, look):
     assert a.column(f"SELECT id FROM capstan.{look}") == []
     a.run("ROLLBACK")
     assert a.claim_ids() == [head]
+
+
+def test_a_replace_that_waited_keeps_no_lock_on_the_former_holder(db, a):
+    rival, waiting = clients(db, 2)
+    replace = {"dedup_key": "k", "on_conflict": "replace"}
+    a.enqueue(**replace)
+    lease = a.take()
+    rival.run("BEGIN; SELECT FROM capstan.entry FOR UPDATE")  # As a replace has it, between its lock and its write.
+    waiting.run("BEGIN")
+    replaced = waiting.start("Lock", waiting.enqueue, **replace)
+    successor = rival.enqueue(**replace)
+    rival.run("COMMIT")
+    assert replaced.result(PATIENCE) == successor
+
+    # A lock left on the former holder could deadlock with a call that has the next one.
+    a.run("SET lock_timeout = '5 s'")
+    assert a.call("queue_ack", lease)
+
+
+@pytest.mark.parametrize("call", ["queue_claim('q', 'w')", "queue_reclaim('q', 'w')", "sweep_expired()"])
+def test_forwarding_waits_for_no_subscriber_and_happens_once_it_has_committed(db, a, call):
+    a.call("queue_configure", "q", concurrency=1, max_attempts=1, on_exhausted="forward", dead_letter_queue="dead")
+    a.set_clock(0)
+    a.enqueue()
+    a.take()
+    a.set_clock(3600)
+    subscriber = Client(db)
+    subscriber.run("BEGIN")
+    subscriber.call("queue_subscribe", "dead", "g")
+    whereabouts = "SELECT queue, consumer_group FROM capstan.jobs"
+
+    a.run("SET lock_timeout = '5 s'")
+    a.run(f"SELECT capstan.{call}")
+    assert a.run(whereabouts).fetchall() == [("q", None)]
+    subscriber.run("COMMIT")
+    a.run(f"SELECT capstan.{call}")
+    assert a.run(whereabouts).fetchall() == [("dead", "g")]

@@ -320,6 +320,39 @@ def test_a_cascade_catches_a_grandchild_that_is_being_started(conn, a, b):
     assert sorted(cascade.result()) == ["child", "grandchild", "parent"]
 
 
+def test_attributes_set_in_the_middle_of_a_claim_wait_for_it(conn, a, b):
+    start(conn, "w")
+    # The index stops a claim after it has leased the entry, and before it turns to the workflow's row.
+    conn.execute(
+        """CREATE FUNCTION public.brake(id bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql
+               AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN id; END';
+           CREATE INDEX ON capstan.entry (public.brake(id)) WHERE worker IS NOT NULL;
+           SELECT pg_advisory_lock(1)"""
+    )
+    claimed = a.do(claim)
+    assert not claimed.done()
+    changed = b.do(value, "SELECT capstan.workflow_set_attributes('w', %s)", '{"k": 1}')
+    conn.execute("SELECT pg_advisory_unlock(1)")
+    for future in (b.commit(), a.commit(), changed):
+        future.result()
+    assert len(claimed.result()) == 1
+    assert conn.execute("SELECT status, attributes FROM capstan.workflows").fetchall() == [("running", {"k": 1})]
+
+
+def test_a_debounce_does_not_deadlock_with_a_fork_that_wants_its_id(conn, a, b):
+    debounce = "SELECT capstan.workflow_debounce('w', 'key', '1', '1 hour', workflow_id => %s)"
+    fork = "SELECT capstan.workflow_fork('holder', new_id => %s)"
+    conn.execute(debounce, ["holder"])
+    a.do(value, fork, "first").result()  # From here on it has the holder, as the next fork would half-way.
+    debounced = b.do(value, debounce, "wanted")
+    assert not debounced.done()
+    assert a.do(value, fork, "wanted").result() == "wanted"
+    a.commit().result()
+    assert debounced.result() == "wanted"
+    b.commit().result()
+    assert value(conn, "SELECT forked_from FROM capstan.workflows WHERE workflow_id = 'wanted'") == "holder"
+
+
 def test_single_calls_on_one_family_never_deadlock(db, conn):
     """Children finish, message their parent and start their own, while cascades come from above and below."""
     randomly = random.Random(5)
