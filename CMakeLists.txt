@@ -1,5 +1,9 @@
 # Builds the same library as the Makefile, plus the unit tests and compile_commands.json. Install with the Makefile.
 cmake_minimum_required(VERSION 3.22)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_BINARY_DIR)
+  message(FATAL_ERROR "Building here would overwrite the Makefile. Delete CMakeCache.txt and CMakeFiles, and run: "
+                      "cmake -S . -B build/cmake")
+endif()
 project(pg_capstan LANGUAGES CXX)
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

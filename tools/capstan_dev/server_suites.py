@@ -105,5 +105,7 @@ def integration(installation: Installation, arguments: Sequence[str]) -> Tally:
 
 
 def packaging(arguments: Sequence[str]) -> Tally:
-    require_packages("git", "ccache", "pgxnclient", "build-essential", "debhelper", "postgresql-server-dev-all")
+    require_packages(
+        "git", "ccache", "cmake", "pgxnclient", "build-essential", "debhelper", "postgresql-server-dev-all"
+    )
     return _pytest(os.environ, "test/packaging", arguments)
