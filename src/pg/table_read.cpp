@@ -227,7 +227,8 @@ Sighting OpenTable::inspect(Tid tid, const Moment* since) {
                             heap_hot_search_buffer(&pointer, relation_, buffer, SnapshotAny, &version, nullptr, first);
          first = false) {
       const Verdict verdict = on_standby ? judge_on_standby(&version, buffer) : judge(&version, buffer, since);
-      if (verdict.presence <= best.presence) continue;
+      // Of two versions that this transaction removed, the later is the one that a rollback brings back first.
+      if (verdict.presence < best.presence) continue;
       best = verdict;
       chosen = version;
     }

@@ -157,11 +157,15 @@ std::optional<Refusal> Gate::partition_refusal(const Entry& row) {
   const auto pause = settings_.paused_partitions.find(partition);
   if (pause != settings_.paused_partitions.end() && now_ < pause->second) return Refusal{"paused", pause->second, true};
 
+  const bool is_fresh = !usages_.contains(partition);
   const Usage& usage = partition_usage(partition);
-  const std::optional<Refusal> by_limit =
+  std::optional<Refusal> refusal =
       refusal_by(settings_.partition_limits, usage,
                  {"partition_concurrency", "partition_worker_concurrency", "partition_rate_limit"});
-  return by_limit || !settings_.ordered ? by_limit : refusal_by_order(row, usage);
+  if (!refusal && settings_.ordered) refusal = refusal_by_order(row, usage);
+  // Hints notice only the changes made since the row's track was opened, and an earlier reading may predate that.
+  if (refusal && !is_fresh) refusal->binds_everyone = false;
+  return refusal;
 }
 
 void Gate::admit(const Entry& row) {

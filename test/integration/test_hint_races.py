@@ -1,0 +1,67 @@
+"""What a reader tells shared memory must not hide a job from the readers after it."""
+
+import pytest
+
+from queue_client import PATIENCE, START, Client, clients
+
+# More than a claim steps over before it turns to reading the queue by partition.
+BACKLOG = 40
+# The fewest neighbours that hints mark as one transaction's.
+RUN = 16
+
+
+def look_while(db, change):
+    """Runs the change when a claim has found a partition blocked, and is about to read the queue by partition."""
+    looker, brake = clients(db, 2)
+    looker.claim_ids(queue="other")  # A session's first call opens every index.
+    brake.run("BEGIN; ALTER INDEX capstan.entry_partition_place SET TABLESPACE pg_default")  # Only to lock it.
+    look = looker.start("Lock", looker.claim_ids, 1)
+    change(brake)
+    brake.run("COMMIT")
+    return look.result(PATIENCE)
+
+
+def enqueue_backlog(client):
+    return [client.enqueue(partition_key="p") for _ in range(BACKLOG)]
+
+
+@pytest.mark.parametrize("limit", [{"partition_concurrency": 1}, {"ordered": True}], ids=["concurrency", "ordered"])
+def test_an_ack_during_a_claim_leaves_its_partition_open(db, limit):
+    a = Client(db)
+    a.call("queue_configure", "q", **limit)
+    backlog = enqueue_backlog(a)
+    lease = a.take()
+    claimed = look_while(db, lambda client: client.call("queue_ack", lease))
+    assert claimed + a.claim_ids() == [backlog[1]]
+
+
+def test_a_head_that_is_cancelled_during_a_claim_leaves_its_partition_open(db):
+    a = Client(db)
+    a.call("queue_configure", "q", ordered=True)
+    head = a.enqueue(partition_key="p", delay="1 year")
+    backlog = enqueue_backlog(a)
+    claimed = look_while(db, lambda client: client.call("queue_cancel", head))
+    assert claimed + a.claim_ids() == [backlog[0]]
+
+
+def test_jobs_rewritten_in_place_survive_a_cancel_that_is_rolled_back(db):
+    a = Client(db)
+    a.set_clock(10)
+
+    def put(key):
+        return a.enqueue(dedup_key=str(key), on_conflict="replace", run_at=START.replace(second=5))
+
+    jobs = [put(key) for key in range(RUN)]
+    a.run("BEGIN")
+    assert [put(key) for key in range(RUN)] == jobs
+    assert a.value("SELECT pg_stat_get_xact_tuples_hot_updated('capstan.entry'::regclass)") == RUN
+    a.run("SAVEPOINT before_cancel")
+    assert all(a.call("queue_cancel", job) for job in jobs)
+    assert a.select("id", "queue_peek", "q") == []
+    a.run("ROLLBACK TO before_cancel; RELEASE before_cancel")
+
+    # Committing a claimed batch drops what the hints say that its transaction removed.
+    earlier = [a.enqueue(run_at=START) for _ in range(RUN)]
+    assert a.claim_ids(RUN) == earlier
+    a.run("COMMIT")
+    assert a.claim_ids() == jobs
