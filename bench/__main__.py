@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     option = parser.add_argument
     option("names", nargs="*", metavar="NAME", help="rows or tables (default: every row but churn-long)")
-    option("--seconds", type=float, default=0.7, help="the average length of a timed trial (default: 0.7)")
+    option("--seconds", type=float, default=1.5, help="the average length of a timed trial (default: 1.5)")
     option("--rounds", type=int, default=3, help="trials of each system (default: 3)")
     option("--commit", choices=[*BOTH, "both"], help="synchronous_commit (default: off, and both for the main rows)")
     option("--backlog", type=int, default=1_000_000, help="the size of a large backlog (default: 1000000)")
@@ -64,6 +64,7 @@ def _measure(bench: Bench, runs: list[tuple[Row, str]], ledger: Ledger, path: Pa
     """A row that fails is reported and does not stop the others. Returns the exit status."""
     start = time.monotonic()
     failed, missed = [], []
+    bench.warm_up_server()
     for number, (row, bench.commit) in enumerate(runs, 1):
         minutes, seconds = divmod(int(time.monotonic() - start), 60)
         bench.label = f"[{number}/{len(runs)} {minutes}:{seconds:02}] {row.name}, commit {bench.commit}"

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -11,8 +12,12 @@ from capstan_dev import Server
 from capstan_dev.processes import DevError
 from capstan_dev.server import Connection
 
+from .turns import Turns
+
 # Every timed call is made as this role, which is not a superuser.
 ROLE = "bench"
+# Ample for one client. Only if they all connect within the first turn is pgbench's own timing of that of any use.
+CONNECTING_SECONDS = 0.015
 
 
 def expect(what: str, found: object, wanted: object) -> None:
@@ -35,8 +40,9 @@ class Load:
 
 
 class Database:
-    def __init__(self, server: Server, name: str) -> None:
+    def __init__(self, server: Server, name: str, turns: Turns) -> None:
         self.name = name
+        self._turns = turns
         socket_directory = quote(str(server.directory), safe="")
         self.url = f"postgresql://{ROLE}@{socket_directory}:{server.port}/{name}"
         self.admin = server.connect(name)
@@ -64,23 +70,25 @@ class Database:
 
     def run(self, script: str, load: Load, jobs: int, **variables: str) -> float:
         """Jobs a second, over as many runs of a script that handles one batch as `jobs` takes."""
-        length = f"--transactions={jobs // load.batch // load.clients}"
-        return load.batch * self._run(script, load, length, variables)
-
-    def run_for(self, script: str, load: Load, seconds: int, **variables: str) -> float:
-        return load.batch * self._run(script, load, f"--time={seconds}", variables)
-
-    def _run(self, script: str, load: Load, length: str, variables: dict[str, str]) -> float:
-        command = [str(self._pgbench), "--no-vacuum", "--file=-", length]
+        transactions = jobs // load.batch // load.clients
+        command = [str(self._pgbench), "--no-vacuum", "--file=-", f"--transactions={transactions}"]
         command += [f"--client={load.clients}", f"--jobs={min(load.clients, 2)}"]
         command += [f"--protocol={load.protocol}"]
         command += [f"--define={name}={value}" for name, value in variables.items()]
-        done = subprocess.run([*command, self.url], input=script, capture_output=True, text=True)
-        rate = re.search(r"^tps = ([\d.]+)", done.stdout, re.MULTILINE)
+        with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as printed:
+            given.write(script)
+            given.seek(0)
+            with subprocess.Popen([*command, self.url], stdin=given, stdout=printed, stderr=printed, text=True) as run:
+                seconds = self._turns.run_process(run, first_turn=load.clients * CONNECTING_SECONDS)
+            printed.seek(0)
+            output = printed.read()
+        connecting = re.search(r"^initial connection time = ([\d.]+) ms", output, re.MULTILINE)
         # pgbench exits with 0 after a deadlock or a serialisation failure.
-        if done.returncode != 0 or not rate or "failed transactions: 0 " not in done.stdout:
-            raise DevError(f"pgbench failed on\n{script}\n{done.stderr or done.stdout}")
-        return float(rate[1])
+        if run.returncode != 0 or not connecting or "failed transactions: 0 " not in output:
+            raise DevError(f"pgbench failed on\n{script}\n{output}")
+        if float(connecting[1]) / 1000 < load.clients * CONNECTING_SECONDS:
+            seconds -= float(connecting[1]) / 1000
+        return transactions * load.clients * load.batch / seconds
 
     def close(self) -> None:
         for connection in self._connections:

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from capstan_dev import Server
 
 from .database import ROLE, Database, Load
 from .results import Samples
+from .turns import Turns
 
 # Handles that many jobs and returns how many it handled a second.
 Trial = Callable[[int], float]
@@ -30,6 +32,7 @@ class Bench:
         self.commit = "on"
         self.label = ""
         self.cleanup = ExitStack()
+        self.turns = Turns()
         self._server = server
         self._numbers = itertools.count()
         self._administer(f"CREATE ROLE {ROLE} LOGIN")
@@ -61,14 +64,29 @@ class Bench:
     def database(self) -> Database:
         name = f"bench_{next(self._numbers)}"
         self._administer(f"CREATE DATABASE {name} OWNER {ROLE}")
-        database = Database(self._server, name)
+        database = Database(self._server, name, self.turns)
         # Dropping also checkpoints, so the next workload starts with recycled WAL segments.
         self.cleanup.callback(self._administer, f"DROP DATABASE {name} WITH (FORCE)")
         self.cleanup.callback(database.close)
         database.set("synchronous_commit", self.commit)
         return database
 
-    def _turns(self, names: list[str], rounds: int) -> Iterator[list[str]]:
+    def warm_up_server(self) -> None:
+        """Touches the shared buffers and leaves WAL segments to recycle, as on a server that has run for a while.
+
+        Otherwise whichever system needs them first pays for getting them from the kernel.
+        """
+        self.progress("warming up the server")
+        with self.scope():
+            pages = self.size(250_000, 100)
+            self.database().execute(
+                f"""CREATE TABLE filler (page text);
+                    ALTER TABLE filler ALTER page SET STORAGE plain;
+                    INSERT INTO filler SELECT repeat('x', 8000) FROM generate_series(1, {pages})"""
+            )
+        self._administer("CHECKPOINT")
+
+    def _rounds(self, names: list[str], rounds: int) -> Iterator[list[str]]:
         """Each round starts with another contender, so that none always follows the same one."""
         for number in range(rounds):
             self.progress(f"round {number + 1} of {rounds}")
@@ -77,25 +95,22 @@ class Bench:
 
     def alternate(self, measurements: Mapping[str, Callable[[], float]]) -> Samples:
         samples: Samples = {name: [] for name in measurements}
-        for names in self._turns(list(measurements), self.options.rounds):
+        for names in self._rounds(list(measurements), self.options.rounds):
             for name in names:
                 samples[name].append(round(measurements[name](), 4))
         return samples
 
-    def race(self, trials: Mapping[str, Trial], load: Load = Load(), splits: int = 1) -> Samples:
-        """Rates over equal numbers of jobs, chosen so that a trial lasts `seconds` on average.
-
-        With `splits` the same time is spent on that many times more, and shorter, rounds.
-        """
+    def race(self, trials: Mapping[str, Trial], load: Load = Load()) -> Samples:
+        """Rates over equal numbers of jobs, chosen so that a trial lasts `seconds` on average."""
         unit = load.clients * load.batch
         self.progress("warming up")
-        warm_up = unit * max(1, self.size(800, 8) // load.clients // min(load.batch, 20))
+        warm_up = unit * max(1, self.size(2000, 8) // load.clients // min(load.batch, 20))
         rates = {name: trial(warm_up) for name, trial in trials.items()}
         samples: Samples = {name: [] for name in trials}
-        for names in self._turns(list(trials), self.options.rounds * splits):
-            wanted = statistics.harmonic_mean(list(rates.values())) * self.options.seconds / splits
+        for names in self._rounds(list(trials), self.options.rounds):
+            wanted = statistics.harmonic_mean(list(rates.values())) * self.options.seconds
             jobs = unit * max(1, round(wanted / unit))
-            for name in names:
-                rates[name] = trials[name](jobs)
-                samples[name].append(round(rates[name], 1))
+            rates = self.turns.share({name: partial(trials[name], jobs) for name in names})
+            for name, rate in rates.items():
+                samples[name].append(round(rate, 1))
         return samples

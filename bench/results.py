@@ -48,7 +48,9 @@ class Result:
         return statistics.median(self.samples[name])
 
     def ratio(self, reference: str) -> float:
-        return self.median(SUBJECT) / self.median(reference)
+        """Taken round by round, since the samples of one round had the machine in the same state."""
+        pairs = zip(self.samples[SUBJECT], self.samples[reference], strict=True)
+        return statistics.median(own / other for own, other in pairs)
 
     def meets(self, target: Target) -> bool:
         value = self.ratio(target.reference) if target.reference else self.median(SUBJECT)
@@ -73,9 +75,8 @@ class Result:
         ]
 
     def __str__(self) -> str:
-        rounds = ", ".join(figure(sample) for sample in self.samples[SUBJECT])
-        lines = [f"{self.title}, commit {self.commit}: {self.own_figure()}  [{rounds}]"]
-        lines += self.comparisons()
+        lines = [f"{self.title}, commit {self.commit}: {self.own_figure()}", *self.comparisons()]
+        lines += [f"rounds of {name}: {', '.join(map(figure, samples))}" for name, samples in self.samples.items()]
         lines += [f"must {verdict}" for verdict in self.verdicts(self.must)]
         lines += [f"aim  {verdict}" for verdict in self.verdicts(self.aim)]
         return "\n    ".join(lines).replace("**missed**", "MISSED").replace("**", "")

@@ -106,7 +106,7 @@ class LeasingQueue(Queue):
         self.vacuum()
         return self.run(f"{self.enqueue_script()}\n{self.consume_script()}", jobs, 0)
 
-    def churn(self, seconds: int) -> float:
+    def churn(self, jobs: int) -> float:
         """Like `cycle`, over three priorities, with a tenth of the jobs retried and no vacuum."""
         script = f"""
             \\set priority random(0, 2)
@@ -118,7 +118,7 @@ class LeasingQueue(Queue):
             \\endif
             {self.ack}
         """
-        return self.db.run_for(script, self.load, seconds, **self.variables)
+        return self.db.run(script, self.load, jobs, **self.variables)
 
     def over_tables(self, aggregate: str) -> str:
         return f"""SELECT {aggregate} FROM pg_class

@@ -1,7 +1,9 @@
 """Steady churn, with and without a snapshot that keeps vacuum from working."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from ..database import Load
 from ..harness import Bench
 from ..queues import Baseline, Capstan, LeasingQueue
 from ..queues.interface import SPARE_JOBS
@@ -22,15 +24,25 @@ def _queue(bench: Bench, name: str) -> LeasingQueue:
     return queue
 
 
+def _whole_rounds(jobs: float) -> int:
+    clients = Load().clients
+    return clients * max(1, round(jobs / clients))
+
+
 def _curves(bench: Bench, names: list[str], seconds: int, step: int) -> Curves:
-    """The named queues take turns of `step` seconds, each in its own database."""
+    """The named queues take turns, each in its own database, until each has run for `seconds`."""
     curves: Curves = {name: [] for name in names}
     with bench.scope():
         queues = {name: _queue(bench, name) for name in names}
+        rates = {name: queue.churn(bench.size(2000, 20)) for name, queue in queues.items()}
+        ran = dict.fromkeys(names, 0.0)
         for elapsed in range(step, seconds + 1, step):
-            for name, queue in queues.items():
-                rate = queue.churn(step)
-                curves[name].append([elapsed, round(rate), round(queue.megabytes(), 1)])
+            # pgbench can be stopped and continued only if it counts jobs, not time.
+            jobs = {name: _whole_rounds(rates[name] * max(elapsed - ran[name], step / 2)) for name in names}
+            rates = bench.turns.share({name: partial(queues[name].churn, jobs[name]) for name in names})
+            for name, rate in rates.items():
+                ran[name] += jobs[name] / rate
+                curves[name].append([elapsed, round(rate), round(queues[name].megabytes(), 1)])
                 bench.progress(f"{elapsed} of {seconds} s, {name}: {rate:,.0f} jobs/s")
         for queue in queues.values():
             queue.check()

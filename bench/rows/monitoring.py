@@ -16,16 +16,10 @@ from ..results import SUBJECT, Result, at_least, at_most
 
 def counters(bench: Bench) -> Iterator[Result]:
     """enqueue, claim and ack with capstan.track_counters on and off"""
-    queue = Capstan(bench.database())
-
-    def cycle(tracking: str, jobs: int) -> float:
-        queue.db.set("capstan.track_counters", tracking)
-        return queue.cycle(jobs)
-
     reference = "own rate with counters off"
-    trials = {SUBJECT: partial(cycle, "on"), reference: partial(cycle, "off")}
-    # A difference of a few per cent shows only over many short rounds.
-    samples = bench.race(trials, splits=bench.size(5, 1))
+    counted, uncounted = Capstan(bench.database()), Capstan(bench.database())
+    uncounted.db.set("capstan.track_counters", "off")
+    samples = bench.race({SUBJECT: counted.cycle, reference: uncounted.cycle})
     yield Result("Enqueue, claim, ack with counters", "jobs/s", samples, [at_least(0.97, reference)])
 
 
