@@ -26,7 +26,7 @@ include $(PGXS)
 
 # The server's own C++ flags suit the compiler that built it, which need not be this one.
 OPTIMIZE ?= -O2 -g
-CAPSTAN_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-strict-aliasing -fwrapv \
+CAPSTAN_CXXFLAGS = -std=c++20 -fPIC -fno-plt -fvisibility=hidden -fvisibility-inlines-hidden -fno-strict-aliasing -fwrapv \
 	-Wall -Wextra -MMD -MP $(OPTIMIZE) $(COPT)
 
 src/%.o: src/%.cpp

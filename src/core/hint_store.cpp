@@ -15,6 +15,8 @@ constexpr size_t kLogSize = 512;
 constexpr size_t kReserve = 32768;
 // A lane that did not fit is tried again after this many reads.
 constexpr uint32_t kReadsUntilRetry = 10000;
+// A new reservation replaces the oldest.
+constexpr size_t kReservations = 64;
 
 struct LoggedWrite {
   LaneId id;
@@ -97,6 +99,8 @@ struct HintStore::State {
   uint64_t evictions = 0;
   uint64_t logged = 0;
   std::array<LoggedWrite, kLogSize> log;
+  uint64_t reserved = 0;
+  std::array<Reservation, kReservations> reservations;
 };
 
 void HintStore::format(void* memory, size_t size) {
@@ -208,6 +212,22 @@ uint64_t HintStore::publish(const LaneId& id, const Track& track, const Findings
 
 void HintStore::confirm_departure(const LaneId& id, const Track& track, uint64_t xid) {
   if (KnownLane* lane = state_->find(id)) state_->grow(*lane, [&](LaneHint& hint) { hint.drop_held(track, {xid, 1}); });
+}
+
+std::optional<Span> HintStore::reserve(const Reservation& wanted, Instant now) {
+  for (const Reservation& other : state_->reservations) {
+    if (other.until < now || other.owner == wanted.owner || other.id != wanted.id || other.track != wanted.track)
+      continue;
+    if (other.span.first <= wanted.span.last && wanted.span.first <= other.span.last) return other.span;
+  }
+  state_->reservations[state_->reserved++ % kReservations] = wanted;
+  return std::nullopt;
+}
+
+void HintStore::end_reservations(size_t owner) {
+  for (Reservation& reservation : state_->reservations) {
+    if (reservation.owner == owner) reservation.until = Instant::minus_infinity();
+  }
 }
 
 HintStore::Usage HintStore::usage() const {

@@ -63,6 +63,17 @@ struct Findings {
   Policy policy;
 };
 
+// A stretch that one reader is about to take whole. Others do better to start beyond it than to race it row by row.
+// It is advice only, and leaves the spans alone.
+struct Reservation {
+  LaneId id;
+  Track track;
+  Span span;
+  size_t owner = 0;
+  // In case its owner dies.
+  Instant until = Instant::minus_infinity();
+};
+
 class HintStore : Pinned {
  public:
   // Lays out a store in the memory, which then bounds it.
@@ -94,6 +105,10 @@ class HintStore : Pinned {
 
   // Drops the spans of a track that are held by this departure, which has committed.
   void confirm_departure(const LaneId& id, const Track& track, uint64_t xid);
+
+  // Grants it, or returns the stretch of another owner's that it overlaps.
+  std::optional<Span> reserve(const Reservation& wanted, Instant now);
+  void end_reservations(size_t owner);
 
   struct Usage {
     size_t used = 0;

@@ -2,31 +2,8 @@
 // An index scan would test and copy the whole rest of each leaf, where a claim wants the next few entries.
 #include "pg/table_layout.hpp"
 
-extern "C" {
-#include <access/nbtree.h>
-}
-
 namespace capstan::pg {
 namespace {
-
-// The leftmost leaf that may hold the key, locked for reading. Invalid if the index is empty.
-Buffer first_leaf([[maybe_unused]] Relation table, Relation index, Datum low) {
-  bool is_null = false;
-  IndexTuple tuple = index_form_tuple(RelationGetDescr(index), &low, &is_null);
-  BTScanInsert key = _bt_mkscankey(index, tuple);
-  key->scantid = nullptr;
-  Buffer leaf = InvalidBuffer;
-#if PG_VERSION_NUM >= 170000
-  _bt_freestack(_bt_search(index, table, key, &leaf, BT_READ));
-#elif PG_VERSION_NUM >= 160000
-  _bt_freestack(_bt_search(index, table, key, &leaf, BT_READ, nullptr));
-#else
-  _bt_freestack(_bt_search(index, key, &leaf, BT_READ, nullptr));
-#endif
-  pfree(key);
-  pfree(tuple);
-  return leaf;
-}
 
 IndexTuple tuple_at(Page page, OffsetNumber offset) {
   return reinterpret_cast<IndexTuple>(PageGetItem(page, PageGetItemId(page, offset)));
@@ -38,7 +15,36 @@ Bytes key_of(IndexTuple tuple) {
   return {reinterpret_cast<const unsigned char*>(VARDATA_ANY(value)), VARSIZE_ANY_EXHDR(value)};
 }
 
-bool sorts_before(Bytes left, Bytes right) { return std::ranges::lexicographical_compare(left, right); }
+bool sorts_before(Bytes left, Bytes right) {
+  return std::lexicographical_compare(left.data(), left.data() + left.size(), right.data(),
+                                      right.data() + right.size());
+}
+
+bool is_first_leaf_for(Page page, Bytes low) {
+  const BTPageOpaqueData* state = BTPageGetOpaque(page);
+  return sorts_before(key_of(tuple_at(page, P_FIRSTDATAKEY(state))), low) &&
+         (P_RIGHTMOST(state) || !sorts_before(key_of(tuple_at(page, P_HIKEY)), low));
+}
+
+// The leftmost leaf that may hold the key, locked for reading. Invalid if the index is empty.
+Buffer first_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low) {
+  Buffer leaf = guard([&] { return recent.lock(index, BT_READ); });
+  if (leaf != InvalidBuffer && is_first_leaf_for(BufferGetPage(leaf), low)) return leaf;
+
+  Datum value = Codec<Bytes>::encode(low);
+  return guard([&] {
+    if (leaf != InvalidBuffer) _bt_relbuf(index, leaf);
+    bool is_null = false;
+    IndexTuple tuple = index_form_tuple(RelationGetDescr(index), &value, &is_null);
+    BTScanInsert key = _bt_mkscankey(index, tuple);
+    key->scantid = nullptr;
+    leaf = recent.descend(table, index, key, BT_READ);
+    pfree(key);
+    pfree(tuple);
+    pfree(DatumGetPointer(value));
+    return leaf;
+  });
+}
 
 OffsetNumber first_not_before(Page page, Bytes low) {
   int first = P_FIRSTDATAKEY(BTPageGetOpaque(page));
@@ -73,11 +79,10 @@ std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size
 
 }  // namespace
 
-bool read_leaves(Relation table, Relation index, Bytes low, Bytes high, size_t limit, Vector<PlacedTid, 8>& places) {
+bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
+                 Vector<PlacedTid, 8>& places) {
   const size_t full_size = places.size() + limit;
-  const RawDatum start = Codec<Bytes>::encode(low);
-  Buffer leaf = guard([&] { return first_leaf(table, index, start); });
-  deallocate(DatumGetPointer(start));
+  Buffer leaf = first_leaf(table, index, recent, low);
   while (leaf != InvalidBuffer) {
     Page page = BufferGetPage(leaf);
     const std::optional<bool> outcome = read_leaf(page, low, high, full_size, places);

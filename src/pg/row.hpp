@@ -94,6 +94,7 @@ class Row {
   }
 
   [[nodiscard]] Tid tid() const { return tid_; }
+  [[nodiscard]] bool is_loaded() const { return stored_ != nullptr; }
 
   // Frees what was read from the table, for a loop over very many rows. No copy of this row may be used afterwards.
   void discard() {

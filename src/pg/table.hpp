@@ -81,7 +81,8 @@ class OpenTable : Pinned {
   bool read_places(Index index, const PlaceKey& low, const PlaceKey& high, size_t limit, Vector<PlacedTid, 8>& places,
                    Direction direction = Direction::forward);
   // The slot may have been reused since the index was read: compare the row's key.
-  Sighting inspect(Tid tid, const Moment* since = nullptr);
+  // A row whose presence is less than `least` is not loaded.
+  Sighting inspect(Tid tid, const Moment* since = nullptr, Presence least = Presence::just_left);
   // Whether a slot remembered from an earlier call can be inspected. The table may have shrunk since.
   bool contains(Tid tid);
 
@@ -111,6 +112,7 @@ class OpenTable : Pinned {
 
   OpenIndex& open_index(size_t number);
   OpenIndex& open_index(Index index);
+  int lock_page_of(Tid tid);
   void load(Row& row, HeapTupleData& tuple);
   void index_row(Row& row, HeapTupleData& tuple, bool is_update, bool summaries_only);
   void before_changing(const Row& row);
@@ -125,6 +127,8 @@ class OpenTable : Pinned {
   OpenIndex* indexes_ = nullptr;
   MemoryContextData* memory_ = current_memory();
   uint32_t known_blocks_ = 0;
+  uint32_t latest_block_ = 0;
+  int latest_buffer_ = 0;
   bool written_ = false;
 };
 

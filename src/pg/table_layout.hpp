@@ -1,7 +1,7 @@
 // What the table_*.cpp files share: the catalog's view of a table, and an open index.
 #pragma once
 
-#include "pg/server.hpp"
+#include "pg/leaves.hpp"
 #include "pg/table.hpp"
 
 extern "C" {
@@ -21,8 +21,12 @@ struct IndexLayout {
   std::string name;
   // A B-tree whose entries can be made without the executor.
   bool is_plain = false;
+  // If it is plain: whether its first column is a bytea.
+  bool is_on_places = false;
   // If it is plain and partial: the column that must not be NULL.
   std::optional<int> required_column;
+  mutable RecentLeaves read_leaves = {};
+  mutable RecentLeaves written_leaves = {};
 };
 
 struct TableLayout {
@@ -35,12 +39,23 @@ struct TableLayout {
 
 struct OpenTable::OpenIndex {
   Relation relation;
+  const IndexLayout* layout;
   // Kept for the next look-up, since starting a scan costs more than a descent.
   IndexScanDesc idle_scan;
 };
 
 // OpenTable::read_places, going forward.
-bool read_leaves(Relation table, Relation index, Bytes low, Bytes high, size_t limit, Vector<PlacedTid, 8>& places);
+bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
+                 Vector<PlacedTid, 8>& places);
+
+// Pins a buffer if it still holds this block, which spares the look-up.
+inline bool try_pin_again(Relation relation, BlockNumber block, Buffer buffer) {
+#if PG_VERSION_NUM >= 160000
+  return buffer != InvalidBuffer && ReadRecentBuffer(relation->rd_locator, MAIN_FORKNUM, block, buffer);
+#else
+  return buffer != InvalidBuffer && ReadRecentBuffer(relation->rd_node, MAIN_FORKNUM, block, buffer);
+#endif
+}
 
 inline Tid to_tid(const ItemPointerData& pointer) {
   return {ItemPointerGetBlockNumberNoCheck(&pointer), ItemPointerGetOffsetNumberNoCheck(&pointer)};

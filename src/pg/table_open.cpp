@@ -56,6 +56,7 @@ IndexLayout describe_index(Oid oid) {
       .oid = oid, .name = RelationGetRelationName(index), .required_column = column_required_by(predicate)};
   layout.is_plain = index->rd_rel->relam == BTREE_AM_OID && (predicate == NIL || layout.required_column) &&
                     guard([&] { return RelationGetIndexExpressions(index); }) == NIL;
+  layout.is_on_places = index->rd_opcintype[0] == static_cast<Oid>(Type::bytea);
   guard([&] { index_close(index, AccessShareLock); });
   return layout;
 }
@@ -136,8 +137,8 @@ OpenTable::~OpenTable() {
 
 OpenTable::OpenIndex& OpenTable::open_index(size_t number) {
   OpenIndex& index = indexes_[number];
-  if (index.relation == nullptr)
-    index.relation = guard([&] { return index_open(layout_->indexes[number].oid, lock_mode_); });
+  index.layout = &layout_->indexes[number];
+  if (index.relation == nullptr) index.relation = guard([&] { return index_open(index.layout->oid, lock_mode_); });
   return index;
 }
 

@@ -90,13 +90,6 @@ class EntryScan : Pinned {
   IndexScanDesc scan_;
 };
 
-Buffer lock_page_of(Relation table, Tid tid) {
-  Buffer buffer = ReadBuffer(table, tid.block);
-  heap_page_prune_opt(table, buffer);
-  LockBuffer(buffer, BUFFER_LOCK_SHARE);
-  return buffer;
-}
-
 struct Verdict {
   Presence presence = Presence::gone;
   TransactionId xid = InvalidTransactionId;
@@ -139,6 +132,17 @@ Moment::~Moment() {
   release([this] { UnregisterSnapshot(snapshot_); });
 }
 
+// Neighbours in an index are mostly neighbours in the table.
+Buffer OpenTable::lock_page_of(Tid tid) {
+  if (tid.block != latest_block_ || !try_pin_again(relation_, latest_block_, latest_buffer_)) {
+    latest_buffer_ = ReadBuffer(relation_, tid.block);
+    latest_block_ = tid.block;
+    heap_page_prune_opt(relation_, latest_buffer_);
+  }
+  LockBuffer(latest_buffer_, BUFFER_LOCK_SHARE);
+  return latest_buffer_;
+}
+
 void OpenTable::load(Row& row, HeapTupleData& tuple) {
   guard([&] { heap_deform_tuple(&tuple, RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
   row.stored_ = &tuple;
@@ -154,7 +158,7 @@ void OpenTable::scan(Index index, const Key& key, FunctionRef<bool(Row&)> visit,
   while (const std::optional<Tid> tid = entries.next(direction)) {
     bool all_dead = false;
     HeapTuple copy = guard([&] {
-      Buffer buffer = lock_page_of(relation_, *tid);
+      Buffer buffer = lock_page_of(*tid);
       ItemPointerData pointer = to_pointer(*tid);
       HeapTupleData version;
       const bool found =
@@ -195,8 +199,10 @@ void OpenTable::scan_dirty(Index index, const Key& key, FunctionRef<bool(Sightin
 bool OpenTable::read_places(Index index, const PlaceKey& low, const PlaceKey& high, size_t limit,
                             Vector<PlacedTid, 8>& places, Direction direction) {
   OpenIndex& open = open_index(index);
-  if (direction == Direction::forward)
-    return read_leaves(relation_, open.relation, low.bytes(), high.bytes(), limit, places);
+  if (direction == Direction::forward) {
+    RecentLeaf& recent = open.layout->read_leaves.at(spot_of(low.bytes()));
+    return read_leaves(relation_, open.relation, recent, low.bytes(), high.bytes(), limit, places);
+  }
   EntryScan entries(relation_, open.relation, open.idle_scan, memory_,
                     {.at_least = to_value(low.bytes()), .at_most = to_value(high.bytes())}, true);
   for (size_t count = 0; const std::optional<Tid> tid = entries.next(direction); ++count) {
@@ -212,13 +218,13 @@ bool OpenTable::contains(Tid tid) {
   return tid.block < known_blocks_;
 }
 
-Sighting OpenTable::inspect(Tid tid, const Moment* since) {
+Sighting OpenTable::inspect(Tid tid, const Moment* since, Presence least) {
   Sighting sighting;
   Verdict best;
   const bool on_standby = in_recovery();
   HeapTuple copy = guard([&] {
     Snapshot fixed = IsolationUsesXactSnapshot() ? GetTransactionSnapshot() : nullptr;
-    Buffer buffer = lock_page_of(relation_, tid);
+    Buffer buffer = lock_page_of(tid);
     ItemPointerData pointer = to_pointer(tid);
     HeapTupleData version;
     HeapTupleData chosen{};
@@ -235,8 +241,7 @@ Sighting OpenTable::inspect(Tid tid, const Moment* since) {
     if (fixed != nullptr && best.presence == Presence::present && best.xid == InvalidTransactionId) {
       sighting.in_snapshot = !XidInMVCCSnapshot(HeapTupleHeaderGetXmin(chosen.t_data), fixed);
     }
-    HeapTuple kept =
-        best.presence == Presence::gone || best.presence == Presence::left ? nullptr : heap_copytuple(&chosen);
+    HeapTuple kept = best.presence >= least && best.presence != Presence::left ? heap_copytuple(&chosen) : nullptr;
     UnlockReleaseBuffer(buffer);
     return kept;
   });

@@ -68,6 +68,10 @@ void OpenTable::index_row(Row& row, HeapTupleData& tuple, bool is_update, bool s
     // No update gives a row a primary key that another row could have.
     const bool keeps_key = is_update && definition->indisprimary;
     const IndexUniqueCheck check = definition->indisunique && !keeps_key ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO;
+    // New rows arrive at one end of a key, and updated ones wherever the claims have got to.
+    const int first_column = definition->indkey.values[0] - 1;
+    const bool has_place = layout.is_plain && layout.is_on_places && !row.nulls_[first_column];
+    const uint64_t spot = has_place ? spot_of(Codec<Bytes>::decode(row.datums_[first_column])) : uint64_t{is_update};
     guard([&] {
       if (!layout.is_plain) return insert_through_executor(relation_, index, &tuple, check);
       std::array<Datum, INDEX_MAX_KEYS> values;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -76,6 +80,12 @@ void OpenTable::index_row(Row& row, HeapTupleData& tuple, bool is_update, bool s
         values[i] = row.datums_[definition->indkey.values[i] - 1];
         nulls[i] = row.nulls_[definition->indkey.values[i] - 1];
       }
+      IndexTuple entry = index_form_tuple(RelationGetDescr(index), values.data(), nulls.data());
+      entry->t_tid = tuple.t_self;
+      const bool is_added =
+          try_add_to_leaf(relation_, index, entry, check == UNIQUE_CHECK_YES, layout.written_leaves.at(spot));
+      pfree(entry);
+      if (is_added) return;
       // Looking for old versions to delete pays only for a row that is updated again and again, as by heartbeats.
       const bool may_churn = keeps_key && HeapTupleHeaderGetRawXmax(tuple.t_data) != InvalidTransactionId;
       index_insert(index, values.data(), nulls.data(), &tuple.t_self, relation_, check, may_churn, nullptr);

@@ -50,7 +50,9 @@ shmem::Look claim_once(const Claimant& claimant, Deliver deliver, size_t& delive
       leased.push_back(row);
       return true;
     };
-    look = Selection(entries, scope, gate, pg::Access::write, wanted, take).run(lapses);
+    Selection selection(entries, scope, gate, pg::Access::write, wanted, take);
+    look = selection.run(lapses);
+    if (selection.went_back()) std::ranges::sort(leased, std::less{}, [](const Entry& row) { return rank_of(row); });
     gate.finish();
     more = lapses.has_more && leased.size() < claimant.max_entries;
   }

@@ -9,10 +9,15 @@ namespace {
 // Up to this many entries that cannot be claimed may lie in a claim's way before it does something about them.
 constexpr size_t kTolerated = 32;
 constexpr size_t kLapsesPerBatch = 1000;
+constexpr size_t kBatchWorthReserving = 16;
 
 constexpr auto kWorseRank = [](const auto& left, const auto& right) { return right.rank < left.rank; };
 
 }  // namespace
+
+Rank rank_of(const Entry& row, uint64_t turn) {
+  return {turn, {.priority = row.get(entry::kPriority)}, {row.get(entry::kRunAt), row.get(entry::kId)}};
+}
 
 Lapses gather_lapses(Entries& entries, const Scope& scope, pg::Access access) {
   const Instant now = pg::now();
@@ -56,10 +61,16 @@ shmem::Look Selection::run(Lapses& lapses) {
   for (Entry& row : lapses.rows) {
     if (scope_.includes(row) && is_claimable(row, gate_.now())) add_loose(row, 0);
   }
-  // Claim order costs nothing to follow, so partitions are read one by one only once that has proved necessary.
   const Settings& settings = *scope_.settings;
-  const bool by_partition = (settings.fair || settings.can_block_partitions()) && uses_partitions(settings.fair);
-  if (by_partition || !walk(Line::keyed)) walk(Line::by_partition);
+  if (settings.fair || settings.can_block_partitions()) {
+    // Claim order costs nothing to follow, so partitions are read one by one only once that has proved necessary.
+    if (uses_partitions(settings.fair) || !walk(Line::keyed)) walk(Line::by_partition);
+  } else {
+    // Under a limit, claims take turns anyway.
+    walk(Line::keyed, for_real_ && wanted_ >= kBatchWorthReserving && !settings.is_limited());
+    went_back_ = passed_reservation_ && !is_finished();
+    if (went_back_) walk(Line::keyed);
+  }
   look_.done = !taken_.empty();
   return look_;
 }
@@ -74,13 +85,14 @@ bool Selection::uses_partitions(bool build) {
 }
 
 // Returns false if it stopped so that the partitions can be read one by one instead.
-bool Selection::walk(Line keyed_line) {
+bool Selection::walk(Line keyed_line, bool reserves) {
   if (is_finished()) return true;
   // A look leaves what it takes in place, so a second walk would meet it again.
   pg::Vector<JobId> taken_before = taken_;
   std::ranges::sort(taken_before);
 
-  shmem::Cursor cursor(entries_.table(), {.horizon = gate_.now(), .expected = wanted_, .policy = scope_.policy()});
+  shmem::Cursor cursor(entries_.table(),
+                       {.horizon = gate_.now(), .expected = wanted_, .policy = scope_.policy(), .reserves = reserves});
   scope_.add_lanes(cursor, keyed_line);
   for (size_t refused = 0; !is_finished();) {
     pg::Sighting* found = cursor.next();
@@ -106,6 +118,7 @@ bool Selection::walk(Line keyed_line) {
     }
   }
   look_.next_change = std::min(look_.next_change, cursor.next_due());
+  passed_reservation_ = cursor.passed_reservation();
   return true;
 }
 
@@ -117,8 +130,7 @@ bool Selection::is_finished() {
 }
 
 void Selection::add_loose(const Entry& row, uint64_t turn) {
-  loose_.push_back(
-      {{turn, {.priority = row.get(entry::kPriority)}, {row.get(entry::kRunAt), row.get(entry::kId)}}, &row});
+  loose_.push_back({rank_of(row, turn), &row});
   std::ranges::push_heap(loose_, kWorseRank);
 }
 

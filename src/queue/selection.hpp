@@ -6,6 +6,8 @@
 
 namespace capstan::queue {
 
+Rank rank_of(const Entry& row, uint64_t turn = 0);
+
 // Leases that have run out and are still in place. They compete with pending entries without being written first.
 struct Lapses {
   pg::Vector<Entry, 1> rows;
@@ -26,6 +28,8 @@ class Selection : Pinned {
 
   // `done` means that it took something.
   shmem::Look run(Lapses& lapses);
+  // Whether it went back for entries that rank before some that it had taken.
+  [[nodiscard]] bool went_back() const { return went_back_; }
 
  private:
   // A candidate that the cursor will not come to.
@@ -35,7 +39,7 @@ class Selection : Pinned {
   };
 
   bool uses_partitions(bool build);
-  bool walk(Line keyed_line);
+  bool walk(Line keyed_line, bool reserves = false);
   bool is_finished();
   void add_loose(const Entry& row, uint64_t turn);
   void offer_loose();
@@ -54,6 +58,8 @@ class Selection : Pinned {
   pg::Vector<Loose> loose_;
   pg::Vector<JobId> taken_;
   size_t unclaimable_seen_ = 0;
+  bool passed_reservation_ = false;
+  bool went_back_ = false;
   shmem::Look look_;
 };
 

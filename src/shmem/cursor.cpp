@@ -1,6 +1,7 @@
 #include "shmem/cursor.hpp"
 
 #include "pg/guard.hpp"
+#include "pg/shared_memory.hpp"
 
 namespace capstan::shmem {
 namespace {
@@ -59,20 +60,23 @@ Cursor::Cursor(PlacedTable& table, const Reading& reading) : table_(table), read
 }
 
 Cursor::~Cursor() {
-  if (std::uncaught_exceptions() > 0) return;
   try {
-    if (current_.reader) open_.push_back(std::move(current_));
-    if (!turns_.empty()) {
-      const auto turn_of = [this](const OpenTrack& open) {
-        const auto turn = turns_.find(open.rank.track.partition);
-        return turn == turns_.end() ? 0 : turn->second;
-      };
-      std::ranges::sort(open_, {}, turn_of);
-    }
-    for (OpenTrack& track : open_) close(track);
-  } catch (const std::bad_alloc&) {
-    return;  // Hints that are not published cost only time.
+    if (std::uncaught_exceptions() == 0) close_all();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): hints that are not published cost only time
   }
+  if (reading_.reserves) with_hints([](HintStore& hints) { hints.end_reservations(pg::own_process()); });
+}
+
+void Cursor::close_all() {
+  if (current_.reader) open_.push_back(std::move(current_));
+  if (!turns_.empty()) {
+    const auto turn_of = [this](const OpenTrack& open) {
+      const auto turn = turns_.find(open.rank.track.partition);
+      return turn == turns_.end() ? 0 : turn->second;
+    };
+    std::ranges::sort(open_, {}, turn_of);
+  }
+  for (OpenTrack& track : open_) close(track);
 }
 
 void Cursor::add_lane(const PlaceIndex& index, const Lane& lane, std::optional<uint64_t> owner) {
@@ -151,6 +155,7 @@ bool Cursor::open_better_track() {
 void Cursor::enqueue(OpenTrack track) {
   const std::optional<Position> position = track.reader->peek();
   passed_own_departure_ |= track.reader->passed_own_departure();
+  passed_reservation_ |= track.reader->passed_reservation();
   if (!position) return close(track);
   track.rank.position = *position;
   open_.push_back(std::move(track));

@@ -41,6 +41,8 @@ class Cursor : Pinned {
   [[nodiscard]] Instant next_due() const { return next_due_; }
   // Whether it has left out an entry that this transaction removed, and that a rollback would bring back.
   [[nodiscard]] bool passed_own_departure() const { return passed_own_departure_; }
+  // Whether it has left a stretch to another reader, which may not take all of it after all.
+  [[nodiscard]] bool passed_reservation() const { return passed_reservation_; }
 
   // Whether the lane's tracks are in shared memory already, or else whether they now are. False if they do not fit.
   static bool is_known(PlacedTable& table, const Lane& lane);
@@ -69,6 +71,7 @@ class Cursor : Pinned {
   void list_tracks(Source& source);
   bool open_better_track();
   void enqueue(OpenTrack track);
+  void close_all();
   void close(OpenTrack& track, std::optional<Instant> blocked_until = std::nullopt);
 
   PlacedTable& table_;
@@ -85,6 +88,7 @@ class Cursor : Pinned {
   Rank rank_;
   pg::Sighting sighting_;
   bool passed_own_departure_ = false;
+  bool passed_reservation_ = false;
   Instant next_due_ = Instant::infinity();
 };
 

@@ -1,5 +1,8 @@
 #include "shmem/track_reader.hpp"
 
+#include "pg/settings.hpp"
+#include "pg/shared_memory.hpp"
+
 namespace capstan::shmem {
 namespace {
 
@@ -9,6 +12,8 @@ constexpr size_t kGoneWorthSkipping = 8;
 constexpr size_t kGoneWorthHinting = 32;
 // Shorter runs are cheaper to look at than their transaction is to ask about.
 constexpr size_t kEntriesWorthHolding = 16;
+// Far longer than it takes to claim a chunk.
+constexpr Duration kReservationTime = Duration::milliseconds(50);
 
 // A batch that this transaction took. Unless its commit says that it is gone, the next reader must look at all of it.
 struct Departure {
@@ -71,10 +76,44 @@ void TrackReader::read_chunk() {
   if (since_ && gone_unpublished_ >= kLargestChunk / 2) publish();
   chunk_.clear();
   next_ = 0;
+  const Position start = *unread_;
   const bool reached_end = table_.read_places(index_.index, Place{lane_, track_, *unread_}.encode(),
                                               Place{lane_, track_, spans_[span_].last}.encode(), chunk_size_, chunk_);
   unread_ = reached_end ? std::nullopt : std::optional(chunk_.back().place.position.next());
+  if (const std::optional<Span> reserved = reserve_chunk()) return leave_out(*reserved, start);
   chunk_size_ = std::min(2 * chunk_size_, kLargestChunk);
+}
+
+// Returns what another reader has reserved, if that is in the way.
+std::optional<Span> TrackReader::reserve_chunk() {
+  if (!reading_.reserves || !since_) return std::nullopt;
+  const auto due_end = std::ranges::partition_point(
+      chunk_, [&](const pg::PlacedTid& entry) { return entry.place.position.at <= reading_.horizon; });
+  const size_t count =
+      std::min<size_t>(due_end - chunk_.begin(), reading_.expected - std::min(departed_, reading_.expected));
+  if (count < kEntriesWorthHolding) return std::nullopt;
+
+  const Instant now = pg::real_now();
+  const Reservation wanted{{table_.storage_id(), lane_},
+                           track_,
+                           {chunk_.front().place.position, chunk_[count - 1].place.position},
+                           pg::own_process(),
+                           now + kReservationTime};
+  std::optional<Span> in_the_way;
+  with_hints([&](HintStore& hints) { in_the_way = hints.reserve(wanted, now); });
+  return in_the_way;
+}
+
+// Drops the chunk, and goes on from its start with spans of its own that lack the reserved stretch.
+void TrackReader::leave_out(const Span& reserved, Position chunk_start) {
+  passed_reservation_ = true;
+  settle_popped();
+  if (*unreported_ < chunk_start) note_examined_through(chunk_start.previous());
+  spans_[span_].first = chunk_start;
+  spans_.erase(spans_.begin(), spans_.begin() + static_cast<ptrdiff_t>(std::exchange(span_, 0)));
+  uncover(spans_, reserved.first, reserved.last);
+  chunk_.clear();
+  unread_ = unreported_ = std::nullopt;
 }
 
 std::optional<Position> TrackReader::peek() {
@@ -96,11 +135,12 @@ std::optional<Position> TrackReader::peek() {
 pg::Sighting TrackReader::pop(const pg::Moment* since) {
   settle_popped();
   const pg::PlacedTid& entry = chunk_[next_++];
-  pg::Sighting sighting = table_.inspect(entry.tid, since);
+  pg::Sighting sighting =
+      table_.inspect(entry.tid, since, reading_.uncommitted ? pg::Presence::just_left : pg::Presence::present);
   passed_own_departure_ |= sighting.presence == pg::Presence::left;
-  const bool has_row = sighting.presence != pg::Presence::gone && sighting.presence != pg::Presence::left;
   // Vacuum may have given the slot to another row since the index was read.
-  if (has_row && sighting.row.get(index_.column) != entry.place) sighting.presence = pg::Presence::gone;
+  if (sighting.row.is_loaded() && sighting.row.get(index_.column) != entry.place)
+    sighting.presence = pg::Presence::gone;
 
   if (sighting.presence == pg::Presence::gone) {
     ++gone_since_run_;
@@ -115,6 +155,7 @@ void TrackReader::mark_departed() {
   static bool listening = false;
   if (!listening) pg::listen_for_endings(confirm_departure);
   listening = true;
+  ++departed_;
   if (popped_) popped_->hold = {pg::own_xid(), true};
   if (run_.entries + 1 == kEntriesWorthHolding)
     latest_departure = {{table_.storage_id(), lane_}, track_, pg::own_xid()};

@@ -13,6 +13,8 @@ struct Reading {
   // How many entries the caller expects to want.
   size_t expected = 1;
   Policy policy = {};
+  // The caller means to take all that it expects, and leaves what other such readers have reserved to them.
+  bool reserves = false;
 };
 
 class TrackReader : Pinned {
@@ -35,6 +37,7 @@ class TrackReader : Pinned {
   [[nodiscard]] const Track& track() const { return track_; }
   [[nodiscard]] Instant next_due() const { return next_due_; }
   [[nodiscard]] bool passed_own_departure() const { return passed_own_departure_; }
+  [[nodiscard]] bool passed_reservation() const { return passed_reservation_; }
   // An unhinted read that passed this many dead entries is worth a hint next time.
   [[nodiscard]] bool wants_hints() const;
 
@@ -48,6 +51,8 @@ class TrackReader : Pinned {
 
   bool enter_span();
   void read_chunk();
+  std::optional<Span> reserve_chunk();
+  void leave_out(const Span& reserved, Position chunk_start);
   void note_examined_through(Position last);
   void settle_popped();
   void close_run();
@@ -70,6 +75,8 @@ class TrackReader : Pinned {
   Instant next_due_ = Instant::infinity();
 
   bool passed_own_departure_ = false;
+  bool passed_reservation_ = false;
+  size_t departed_ = 0;
   std::optional<Span> popped_;
   Run run_;
   size_t gone_since_run_ = 0;
