@@ -72,7 +72,11 @@ void LaneHint::change_partition(uint64_t partition, FunctionRef<void(Node&)> edi
 }
 
 void LaneHint::cover(const Track& track, const Span& span) {
-  change(track, [&](Node& node) { capstan::cover(node.spans, span, Join::near, span_limit_); });
+  const auto edit = [&](Node& node) { capstan::cover(node.spans, span, Join::near, span_limit_); };
+  // A track is filed by its first position, which most writes leave alone.
+  const auto known = tracks_.find(track);
+  if (known != tracks_.end() && known->spans.front().first <= span.first) return edit(*known);
+  change(track, edit);
 }
 
 void LaneHint::revise(const Track& track, std::span<const Span> examined, std::span<const Span> kept) {

@@ -111,10 +111,10 @@ RawDatum Call::finish() {
   return result_.datum;
 }
 
-RawDatum run_entry_point(FunctionCallInfoBaseData* info, void (*body)(Call&), bool check_version) {
+RawDatum run_entry_point(FunctionCallInfoBaseData* info, void (*body)(Call&)) {
   RawDatum result = 0;
   raise_exceptions([&] {
-    if (check_version) installation();
+    installation();
     Call call(info);
     call.start();
     body(call);

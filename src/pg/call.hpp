@@ -93,23 +93,19 @@ class Call : Pinned {
 
 inline constexpr size_t kMaxBatch = 100000;
 
-RawDatum run_entry_point(FunctionCallInfoBaseData* info, void (*body)(Call&), bool check_version);
+RawDatum run_entry_point(FunctionCallInfoBaseData* info, void (*body)(Call&));
 
 }  // namespace capstan::pg
 
 #define CAPSTAN_EXPORT extern "C" __attribute__((visibility("default")))
 
-#define CAPSTAN_FUNCTION(name) CAPSTAN_ENTRY_POINT(name, true)
-// For the function that reports a mismatch between the SQL and the library by itself.
-#define CAPSTAN_UNCHECKED_FUNCTION(name) CAPSTAN_ENTRY_POINT(name, false)
-
-#define CAPSTAN_ENTRY_POINT(name, check_version)                                          \
+#define CAPSTAN_FUNCTION(name)                                                            \
   static void name##_body(::capstan::pg::Call& call);                                     \
   CAPSTAN_EXPORT const int* pg_finfo_capstan_##name() {                                   \
     static const int calling_convention = 1;                                              \
     return &calling_convention;                                                           \
   }                                                                                       \
   CAPSTAN_EXPORT ::capstan::pg::RawDatum capstan_##name(FunctionCallInfoBaseData* info) { \
-    return ::capstan::pg::run_entry_point(info, name##_body, check_version);              \
+    return ::capstan::pg::run_entry_point(info, name##_body);                             \
   }                                                                                       \
   static void name##_body([[maybe_unused]] ::capstan::pg::Call& call)

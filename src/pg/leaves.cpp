@@ -122,8 +122,10 @@ RecentLeaf& RecentLeaves::at(uint64_t spot) {
 }
 
 uint64_t spot_of(Bytes key) {
-  const size_t size = key.size() - std::min(key.size(), sizeof(Position));
-  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(key.data()), size});
+  uint64_t spot = 0;
+  for (const unsigned char byte : key.first(key.size() - std::min(key.size(), sizeof(Position))))
+    spot = 31 * spot + byte;
+  return spot;
 }
 
 bool try_add_to_leaf(Relation table, Relation index, IndexTuple entry, bool must_be_unique, RecentLeaf& recent) {

@@ -2,6 +2,10 @@
 // An index scan would test and copy the whole rest of each leaf, where a claim wants the next few entries.
 #include "pg/table_layout.hpp"
 
+extern "C" {
+#include <pgstat.h>
+}
+
 namespace capstan::pg {
 namespace {
 
@@ -82,6 +86,8 @@ std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size
 bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
                  Vector<PlacedTid, 8>& places) {
   const size_t full_size = places.size() + limit;
+  // Or reports of unused indexes would advise dropping these.
+  guard([&] { pgstat_count_index_scan(index); });
   Buffer leaf = first_leaf(table, index, recent, low);
   while (leaf != InvalidBuffer) {
     Page page = BufferGetPage(leaf);

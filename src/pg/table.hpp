@@ -126,7 +126,6 @@ class OpenTable : Pinned {
   std::shared_ptr<const TableLayout> layout_;
   OpenIndex* indexes_ = nullptr;
   MemoryContextData* memory_ = current_memory();
-  uint32_t known_blocks_ = 0;
   uint32_t latest_block_ = 0;
   int latest_buffer_ = 0;
   bool written_ = false;
@@ -142,11 +141,13 @@ void announce_change_to(RelationData* table);
 // The next value of one of the extension's sequences, whatever the caller's privileges.
 class Sequence : Pinned {
  public:
-  explicit Sequence(const char* name);
-  int64_t operator()() const;
+  explicit constexpr Sequence(const char* name) : name_(name) {}
+  int64_t next();
 
  private:
-  uint32_t oid_;
+  const char* name_;
+  uint32_t extension_ = 0;
+  uint32_t oid_ = 0;
 };
 
 }  // namespace capstan::pg

@@ -111,7 +111,7 @@ OpenTable::OpenTable(Table& table, Access access)
     : lock_mode_(access == Access::write ? RowExclusiveLock : AccessShareLock) {
   if (access == Access::write && (XactReadOnly || IsInParallelMode())) {
     guard([] {
-      const char* action = "a pg_capstan call that writes";
+      const char* action = "this pg_capstan function";
       PreventCommandIfReadOnly(action);
       PreventCommandIfParallelMode(action);
     });
@@ -171,9 +171,11 @@ uint64_t storage_id_of(RelationData* table) {
 
 uint64_t OpenTable::storage_id() const { return storage_id_of(relation_); }
 
-Sequence::Sequence(const char* name) : oid_(oid_of(name)) {}
-
-int64_t Sequence::operator()() const {
+int64_t Sequence::next() {
+  if (const uint32_t extension = installation().extension; extension != extension_) {
+    oid_ = oid_of(name_);
+    extension_ = extension;
+  }
   return guard([this] { return nextval_internal(oid_, false); });
 }
 

@@ -6,6 +6,7 @@ extern "C" {
 #include <access/relscan.h>
 #include <access/skey.h>
 #include <access/tableam.h>
+#include <storage/smgr.h>
 #include <utils/lsyscache.h>
 }
 
@@ -214,8 +215,12 @@ bool OpenTable::read_places(Index index, const PlaceKey& low, const PlaceKey& hi
 }
 
 bool OpenTable::contains(Tid tid) {
-  if (tid.block >= known_blocks_) known_blocks_ = guard([this] { return RelationGetNumberOfBlocks(relation_); });
-  return tid.block < known_blocks_;
+  return guard([&] {
+    // The size last seen may be too small but never too large: a truncation resets it in every session.
+    const BlockNumber last_seen = RelationGetSmgr(relation_)->smgr_cached_nblocks[MAIN_FORKNUM];
+    return (last_seen != InvalidBlockNumber && tid.block < last_seen) ||
+           tid.block < RelationGetNumberOfBlocks(relation_);
+  });
 }
 
 Sighting OpenTable::inspect(Tid tid, const Moment* since, Presence least) {

@@ -57,9 +57,11 @@ uint64_t hash_name(Text name) {
     uint64_t hash = 0;
   };
   static std::array<Remembered, 256> recent;
-  Remembered& slot = recent[std::hash<Text>{}(name) % recent.size()];
-  if (slot.hash == 0 || slot.name != name) slot = {std::string(name), digest_of(name)};
-  return slot.hash;
+  static Remembered* slot = recent.data();
+  const auto is_hit = [&] { return slot->hash != 0 && slot->name == name; };
+  if (!is_hit()) slot = &recent[std::hash<Text>{}(name) % recent.size()];
+  if (!is_hit()) *slot = {std::string(name), digest_of(name)};
+  return slot->hash;
 }
 
 uint64_t random_word() {

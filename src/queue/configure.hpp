@@ -1,4 +1,4 @@
-// Changing a queue's settings, pauses and groups.
+// Changing a queue's settings and pauses.
 #pragma once
 
 #include "queue/settings_change.hpp"
@@ -19,7 +19,5 @@ void configure(Text queue, const Configuration& configuration);
 // Each returns whether it changed anything.
 bool pause(Text queue, std::optional<Text> partition_key, Instant until);
 bool resume(Text queue, std::optional<Text> partition_key);
-bool subscribe(Text queue, Text group, bool backlog);
-bool unsubscribe(Text queue, Text group);
 
 }  // namespace capstan::queue

@@ -2,6 +2,7 @@
 #include "pg/call.hpp"
 #include "pg/statement.hpp"
 #include "queue/configure.hpp"
+#include "queue/groups.hpp"
 #include "queue/validation.hpp"
 
 namespace capstan::queue {

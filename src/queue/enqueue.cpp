@@ -247,8 +247,7 @@ JobId enqueue(const Options& options, const Item& item) {
 
 void enqueue_batch(const Options& options, std::span<Item> items) {
   Entries entries(pg::Access::write);
-  const pg::Sequence next_id = entry_ids();
-  for (Item& item : items) item.id = next_id();
+  for (Item& item : items) item.id = new_entry_id();
   if (std::ranges::any_of(items, [](const Item& item) { return item.dedup_key.has_value(); }))
     return enqueue_keyed(options, items);
   Producer(entries, options).add_all(items);

@@ -71,9 +71,10 @@ void each_topic(const Entry& row, const Place& place, FunctionRef<void(shmem::To
 
 }  // namespace
 
-pg::Sequence entry_ids() { return pg::Sequence("entry_id_seq"); }
-
-JobId new_entry_id() { return entry_ids()(); }
+JobId new_entry_id() {
+  static pg::Sequence ids("entry_id_seq");
+  return ids.next();
+}
 
 shmem::Tally& tally_of(const Entry& row) {
   return shmem::tally(row.get(kQueue), row.get(kGroup), kind_of(row) == Kind::workflow);

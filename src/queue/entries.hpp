@@ -40,8 +40,6 @@ class Entries : Pinned {
 };
 
 JobId new_entry_id();
-// For many ids in a row.
-pg::Sequence entry_ids();
 
 // The counters of the entry's queue, group and kind.
 shmem::Tally& tally_of(const Entry& row);

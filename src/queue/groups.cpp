@@ -1,9 +1,10 @@
-// Adding and removing consumer groups, and giving them their jobs.
+#include "queue/groups.hpp"
+
 #include "pg/settings.hpp"
-#include "queue/configure.hpp"
 #include "queue/locks.hpp"
 #include "queue/manage.hpp"
 #include "queue/rate_ledger.hpp"
+#include "queue/settings_change.hpp"
 
 namespace capstan::queue {
 namespace {

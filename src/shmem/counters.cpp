@@ -62,9 +62,9 @@ struct Pending {
 // By nesting level, then by the series' key.
 using PendingMap = std::map<std::pair<int, uint64_t>, Pending>;
 PendingMap pending;
-// Most transactions count one series, and the same as the one before: its node is kept.
-PendingMap::node_type spare;
+// Most transactions count one series, and the same as the one before, so a lone one stays in the map with zeros.
 PendingMap::value_type* latest = nullptr;
+bool has_counted = false;
 
 void publish(uint64_t key, const Pending& counted) {
   const pg::SharedRegion::Lock lock(region());
@@ -83,19 +83,31 @@ void publish(uint64_t key, const Pending& counted) {
   set.slots[way].tally += counted.series.tally;
 }
 
-void settle(pg::Ending ending) noexcept {
-  latest = nullptr;
-  const bool is_nested = ending == pg::Ending::subcommit || ending == pg::Ending::subabort;
-  const int level = is_nested ? pg::nesting_level() : 0;
+void settle_subtransaction(pg::Ending ending) {
+  const int level = pg::nesting_level();
   while (!pending.empty() && pending.rbegin()->first.first >= level) {
-    spare = pending.extract(std::prev(pending.end()));
-    if (ending == pg::Ending::commit) publish(spare.key().second, spare.mapped());
-    if (ending != pg::Ending::subcommit) continue;
-    spare.key().first = level - 1;
-    auto parent = pending.insert(std::move(spare));
+    latest = nullptr;
+    PendingMap::node_type node = pending.extract(std::prev(pending.end()));
+    if (ending == pg::Ending::subabort) continue;
+    node.key().first = level - 1;
+    const auto parent = pending.insert(std::move(node));
     if (!parent.inserted) parent.position->second.series.tally += parent.node.mapped().series.tally;
-    spare = std::move(parent.node);
   }
+}
+
+void settle(pg::Ending ending) noexcept {
+  if (ending == pg::Ending::subcommit || ending == pg::Ending::subabort) return settle_subtransaction(ending);
+  if (!std::exchange(has_counted, false)) return;
+  if (pending.size() == 1 && latest != nullptr) {
+    if (ending == pg::Ending::commit) publish(latest->first.second, latest->second);
+    latest->second.series.tally = {};
+    return;
+  }
+  for (const auto& [key, counted] : pending) {
+    if (ending == pg::Ending::commit) publish(key.second, counted);
+  }
+  pending.clear();
+  latest = nullptr;
 }
 
 }  // namespace
@@ -108,13 +120,16 @@ void Histogram::observe(Duration duration) {
 
 Tally& Tally::operator+=(const Tally& other) {
   const auto add = [](auto& totals, const auto& counted) {
-    std::ranges::transform(totals, counted, totals.begin(), std::plus{});
+    // The totals are shared between processors, and a line that is not written need not move.
+    for (size_t i = 0; i < totals.size(); ++i) {
+      if (counted[i] != 0) totals[i] += counted[i];
+    }
   };
   add(counts, other.counts);
   add(waiting.buckets, other.waiting.buckets);
   add(running.buckets, other.running.buckets);
-  waiting.seconds += other.waiting.seconds;
-  running.seconds += other.running.seconds;
+  if (other.waiting.seconds != 0) waiting.seconds += other.waiting.seconds;
+  if (other.running.seconds != 0) running.seconds += other.running.seconds;
   return *this;
 }
 
@@ -122,10 +137,13 @@ Tally& tally(std::string_view queue, std::string_view group, bool is_workflow) {
   static Tally discarded;
   if (!pg::track_counters()) return discarded;
   const int level = pg::nesting_level();
-  if (latest != nullptr && latest->first.first == level) {
+  const bool is_first = !std::exchange(has_counted, true);
+  if (latest != nullptr && latest->first.first == level && latest->second.installation == installation_id()) {
     Series& series = latest->second.series;
     if (series.is_workflow == is_workflow && series.queue == queue && series.group == group) return series.tally;
   }
+  latest = nullptr;
+  if (is_first) pending.clear();
 
   static bool listening = false;
   if (!listening) {
@@ -136,10 +154,7 @@ Tally& tally(std::string_view queue, std::string_view group, bool is_workflow) {
   const std::hash<std::string_view> hash;
   const std::pair key(level, mix(mix(mix(installation_id(), hash(queue)), hash(group)), is_workflow ? 1 : 0));
   auto found = pending.find(key);
-  if (found == pending.end() && !spare.empty() && spare.key() == key) {
-    spare.mapped().series.tally = {};
-    found = pending.insert(std::move(spare)).position;
-  } else if (found == pending.end()) {
+  if (found == pending.end()) {
     found =
         pending.emplace(key, Pending{installation_id(), {std::string(queue), std::string(group), is_workflow}}).first;
   }

@@ -98,7 +98,8 @@ void Cursor::add_short_lane(const PlaceIndex& index, const Lane& lane) {
 void Cursor::list_tracks(Source& source) {
   const LaneId id{table_.storage_id(), source.lane};
   std::optional<Rank> after = source.listed.empty() ? std::nullopt : std::optional(source.listed.back());
-  const size_t limit = after ? kTracksPerStep : kFirstListing;
+  // Between two steps a write can move a track to before `after`. Whoever counts entries must not miss it.
+  const size_t limit = reading_.uncommitted ? SIZE_MAX : after ? kTracksPerStep : kFirstListing;
   source.listed.clear();
   source.next = 0;
 

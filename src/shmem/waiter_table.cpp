@@ -1,14 +1,18 @@
 #include "shmem/waiter_table.hpp"
 
-#include <numeric>
+#include <algorithm>
 
-#include "core/place.hpp"
 #include "pg/installation.hpp"
 
 namespace capstan::shmem {
 
 bool WaiterSlot::wants(uint32_t in_database, Topic topic) const {
   return database == in_database && (wants_everything() || std::ranges::find(listed(), topic) != listed().end());
+}
+
+bool WaiterSlot::shares_timers_with(const WaiterSlot& other) const {
+  return &other != this && shares_timers() && other.shares_timers() && database == other.database &&
+         std::ranges::equal(listed(), other.listed());
 }
 
 WaiterTable::WaiterTable()
@@ -72,7 +76,10 @@ void WaiterTable::Session::leave() {
 void WaiterTable::Session::rouse(uint32_t process, Baton baton) {
   WaiterSlot& slot = table_.slots_[process];
   slot.baton = {baton.round, baton.open_ended || (slot.woken && slot.baton.open_ended)};
-  if (std::exchange(slot.woken, true)) return;
+  if (!std::exchange(slot.woken, true)) ring(process);
+}
+
+void WaiterTable::Session::ring(uint32_t process) {
   if (roused_count_ < roused_.size()) {
     roused_[roused_count_++] = process;
   } else {
@@ -82,12 +89,15 @@ void WaiterTable::Session::rouse(uint32_t process, Baton baton) {
 
 void WaiterTable::Session::wake(Topic topic, uint32_t items) {
   const Baton baton{++table_.header_->round};
-  for (const uint32_t process : waiting()) {
-    const WaiterSlot& slot = table_.slots_[process];
-    if (slot.is_taker() && (items == 0 || slot.woken)) continue;
-    if (!slot.wants(table_.database_, topic)) continue;
-    if (slot.is_taker()) items -= std::min(items, slot.appetite.items);
-    rouse(process, baton);
+  // The watch comes last, since it would have to wake another to take over.
+  for (const bool watching : {false, true}) {
+    for (const uint32_t process : waiting()) {
+      const WaiterSlot& slot = table_.slots_[process];
+      if ((slot.duty == Duty::watching) != watching || (slot.is_taker() && (items == 0 || slot.woken))) continue;
+      if (!slot.wants(table_.database_, topic)) continue;
+      if (slot.is_taker()) items -= std::min(items, slot.appetite.items);
+      rouse(process, baton);
+    }
   }
 }
 
@@ -97,7 +107,7 @@ void WaiterTable::Session::set_alarm(Topic topic, Instant due) {
   bool is_kept = false;
   for (const uint32_t process : waiting()) {
     const WaiterSlot& slot = table_.slots_[process];
-    const bool looks_in_time = slot.next_look <= due;
+    const bool looks_in_time = slot.next_look <= due || slot.duty == Duty::relieved;
     if ((looks_in_time && slot.alarm > due) || !slot.wants(table_.database_, topic)) continue;
     if (!slot.shares_timers()) {
       if (!looks_in_time) rouse(process, baton);
@@ -122,21 +132,35 @@ void WaiterTable::Session::pass_on(Baton baton) {
   }
 }
 
-bool WaiterTable::Session::take_recheck(Instant now, Duration within) {
-  const std::span<const Topic> topics = own_slot().listed();
-  const uint64_t hash = std::accumulate(topics.begin(), topics.end(), uint64_t{table_.database_}, mix);
-  Recheck& latest = table_.header_->rechecks[hash % table_.header_->rechecks.size()];
-  if (latest.topics_hash == hash && latest.at <= now && now - latest.at < within) return false;
-  latest = {hash, now};
-  return true;
+void WaiterTable::Session::assign_duty() {
+  WaiterSlot& own = own_slot();
+  if (own.duty == Duty::watching || !own.shares_timers()) return;
+  const bool is_relieved = std::ranges::any_of(waiting(), [&](uint32_t process) {
+    const WaiterSlot& slot = table_.slots_[process];
+    return slot.duty == Duty::watching && slot.recheck_interval <= own.recheck_interval && slot.shares_timers_with(own);
+  });
+  own.duty = is_relieved ? Duty::relieved : Duty::watching;
+}
+
+void WaiterTable::Session::hand_over_watch() {
+  const WaiterSlot& own = own_slot();
+  std::optional<uint32_t> successor;
+  for (const uint32_t process : waiting()) {
+    const WaiterSlot& slot = table_.slots_[process];
+    if (slot.duty != Duty::relieved || !slot.shares_timers_with(own)) continue;
+    if (!successor || slot.recheck_interval < table_.slots_[*successor].recheck_interval) successor = process;
+  }
+  if (!successor) return;
+  table_.slots_[*successor].duty = Duty::watching;
+  // It looks at once, and passes the word on if it finds work, as after any recheck.
+  if (!table_.slots_[*successor].woken) rouse(*successor, {.open_ended = true});
 }
 
 bool WaiterTable::Session::has_other_alarm_by(Instant alarm) {
   const WaiterSlot& own = own_slot();
   return std::ranges::any_of(waiting(), [&](uint32_t process) {
     const WaiterSlot& slot = table_.slots_[process];
-    return slot.alarm <= alarm && &slot != &own && slot.shares_timers() && slot.database == own.database &&
-           std::ranges::equal(slot.listed(), own.listed());
+    return slot.alarm <= alarm && slot.shares_timers_with(own);
   });
 }
 

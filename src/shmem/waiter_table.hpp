@@ -17,6 +17,9 @@ struct Baton {
   bool open_ended = false;
 };
 
+// Takers of the same topics leave the periodic recheck to one of them. If it finds work, they wake each other in turn.
+enum class Duty { none, watching, relieved };
+
 struct WaiterSlot {
   static constexpr size_t kTopics = 32;
 
@@ -25,6 +28,7 @@ struct WaiterSlot {
   [[nodiscard]] bool wants_everything() const { return topic_count > kTopics; }
   [[nodiscard]] bool is_taker() const { return appetite.items > 0 && !wants_everything(); }
   [[nodiscard]] bool shares_timers() const { return is_taker() && !appetite.is_picky; }
+  [[nodiscard]] bool shares_timers_with(const WaiterSlot& other) const;
   [[nodiscard]] std::span<const Topic> listed() const { return {topics.data(), wants_everything() ? 0 : topic_count}; }
 
   uint32_t database;
@@ -32,6 +36,8 @@ struct WaiterSlot {
   size_t topic_count;
   Appetite appetite;
   uint64_t looked_in_round;
+  Duty duty;
+  Duration recheck_interval;
   Instant next_look;
   Instant alarm;
   bool woken;
@@ -63,11 +69,13 @@ class WaiterTable : Pinned {
     // Hands a wake-up to one other taker of each of this process's topics.
     void pass_on(Baton baton);
     [[nodiscard]] bool has_other_alarm_by(Instant alarm);
-    // False if a waiter for the same topics has rechecked within this time.
-    [[nodiscard]] bool take_recheck(Instant now, Duration within);
+    // Gives this process the watch, unless another that rechecks at least as often has it.
+    void assign_duty();
+    void hand_over_watch();
 
    private:
     void rouse(uint32_t process, Baton baton);
+    void ring(uint32_t process);
     void count_topics(const WaiterSlot& slot, int change);
     [[nodiscard]] std::span<uint32_t> waiting() const;
 
@@ -78,13 +86,7 @@ class WaiterTable : Pinned {
   };
 
  private:
-  struct Recheck {
-    uint64_t topics_hash;
-    Instant at;
-  };
-
   struct Header {
-    std::array<Recheck, 256> rechecks;
     std::array<std::atomic<uint32_t>, 4096> waiters_by_topic_hash;
     std::atomic<uint32_t> waiters_for_everything;
     uint32_t waiting;

@@ -26,21 +26,24 @@ void deregister() noexcept {
     if (baton && (!registration->is_satisfied || baton->open_ended)) table.pass_on(*baton);
     if (slot.alarm.finite()) table.pass_on({.open_ended = true});
   }
+  if (slot.duty == Duty::watching) table.hand_over_watch();
   table.leave();
   registration.reset();
 }
 
-// Among waiters for the same work, at most.
-constexpr int64_t kRechecksPerInterval = 10;
+// A relieved waiter still looks this seldom, in case the watch is stuck.
+constexpr int64_t kIntervalsWhileRelieved = 30;
 
-// Returns how long to sleep, or nothing if it has been woken already.
+// Returns until when to sleep, or nothing if it has been woken already.
 std::optional<Instant> prepare_to_sleep(Instant now, Instant alarm) {
   const Instant recheck = now + pg::recheck_interval();
   WaiterTable::Session table(WaiterTable::attached());
   WaiterSlot& slot = table.own_slot();
   slot.alarm =
       alarm >= recheck || (slot.shares_timers() && table.has_other_alarm_by(alarm)) ? Instant::infinity() : alarm;
-  slot.next_look = std::min(recheck, slot.alarm);
+  table.assign_duty();
+  const int64_t intervals = slot.duty == Duty::relieved ? kIntervalsWhileRelieved : 1;
+  slot.next_look = std::min(now + Duration{pg::recheck_interval().micros * intervals}, slot.alarm);
   return slot.woken ? std::nullopt : std::optional(slot.next_look);
 }
 
@@ -51,7 +54,10 @@ Waiter::Waiter(std::span<const Topic> topics, Appetite appetite) {
   if (!std::exchange(cleans_up, true)) pg::at_exit(deregister);
   const Instant recheck = pg::real_now() + pg::recheck_interval();
   WaiterTable::Session table(WaiterTable::attached());
+  // What is due by a frozen clock says nothing about what is due for the others.
+  appetite.is_picky |= pg::clock_is_frozen();
   table.enter(topics, appetite);
+  table.own_slot().recheck_interval = pg::recheck_interval();
   table.own_slot().next_look = recheck;
   registration.emplace();
 }
@@ -69,31 +75,22 @@ void Waiter::passed_over() {
 
 bool Waiter::sleep(Instant deadline, Instant alarm) {
   registration->baton.reset();
-  for (Instant now = pg::real_now();;) {
-    const std::optional<Instant> until = prepare_to_sleep(now, alarm);
-    if (until) pg::sleep_on_latch(std::min(*until, deadline) - now);
+  const std::optional<Instant> until = prepare_to_sleep(pg::real_now(), alarm);
+  if (until) pg::sleep_on_latch(std::min(*until, deadline) - pg::real_now());
 
-    now = pg::real_now();
-    WaiterTable::Session table(WaiterTable::attached());
-    WaiterSlot& slot = table.own_slot();
-    const bool woken = std::exchange(slot.woken, false);
-    const bool is_timed_out = until && now >= *until;
-    // One recheck serves all who wait for the same work: if it finds any, they wake each other in turn.
-    const bool is_only_recheck = is_timed_out && !woken && now < std::min(deadline, slot.alarm);
-    if (is_only_recheck && slot.shares_timers() && !pg::clock_is_frozen() &&
-        !table.take_recheck(now, {pg::recheck_interval().micros / kRechecksPerInterval})) {
-      continue;
-    }
-    if (woken) registration->baton = slot.baton;
-    if (is_timed_out) {
-      // Whatever this look finds came with no wake-up, so there is no telling how much of it there is.
-      registration->baton = {.round = woken ? slot.baton.round : 0, .open_ended = true};
-      slot.alarm = Instant::infinity();
-    }
-    slot.looked_in_round = table.round();
-    slot.next_look = now + pg::recheck_interval();
-    return woken;
+  const Instant now = pg::real_now();
+  WaiterTable::Session table(WaiterTable::attached());
+  WaiterSlot& slot = table.own_slot();
+  const bool woken = std::exchange(slot.woken, false);
+  if (woken) registration->baton = slot.baton;
+  if (until && now >= *until) {
+    // Whatever this look finds came with no wake-up, so there is no telling how much of it there is.
+    registration->baton = {.round = woken ? slot.baton.round : 0, .open_ended = true};
+    slot.alarm = Instant::infinity();
   }
+  slot.looked_in_round = table.round();
+  slot.next_look = now + pg::recheck_interval();
+  return woken;
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 

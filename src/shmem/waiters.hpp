@@ -1,5 +1,5 @@
 // Sleeping until something happens to a topic, and waking those who do when a transaction ends.
-// A missed wake-up costs only time: every waiter also looks again after capstan.recheck_interval.
+// A missed wake-up costs only time: waiters also look again after capstan.recheck_interval.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,7 @@ class Waiter : Pinned {
   ~Waiter();
 
   // Sleeps until woken, the deadline, the alarm or the recheck, all in real time. Returns whether it was woken.
-  // Takers of the same topics share one alarm.
+  // Takers of the same topics share one alarm and one recheck.
   bool sleep(Instant deadline, Instant alarm = Instant::infinity());
 
   // The last look found something. Otherwise a wake-up that this waiter leaves with goes to another.

@@ -18,6 +18,8 @@ struct Owed {
 
 std::map<Topic, Owed> owed;
 int deepest_level = 0;
+// Most transactions owe the same few topics as the one before, so their nodes are kept.
+constexpr size_t kKeptTopics = 4;
 
 void end_subtransaction(pg::Ending ending) {
   const int level = pg::nesting_level();
@@ -34,14 +36,16 @@ void end_subtransaction(pg::Ending ending) {
 
 void pay(pg::Ending ending) noexcept {
   if (ending == pg::Ending::subcommit || ending == pg::Ending::subabort) return end_subtransaction(ending);
-  for (const auto& [topic, wakeups] : owed) {
-    if (ending == pg::Ending::prepare || !WaiterTable::attached().may_have_waiters(topic)) continue;
+  for (auto& [topic, kept] : owed) {
+    const Owed wakeups = std::exchange(kept, {});
     const uint32_t items = ending == pg::Ending::commit ? wakeups.at_commit : wakeups.at_rollback;
+    if (ending == pg::Ending::prepare || (items == 0 && !wakeups.alarm.finite())) continue;
+    if (!WaiterTable::attached().may_have_waiters(topic)) continue;
     WaiterTable::Session table(WaiterTable::attached());
     if (items > 0) table.wake(topic, items);
     if (ending == pg::Ending::commit && wakeups.alarm.finite()) table.set_alarm(topic, wakeups.alarm);
   }
-  owed.clear();
+  if (owed.size() > kKeptTopics) owed.clear();
   deepest_level = 0;
 }
 

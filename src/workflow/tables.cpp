@@ -61,7 +61,10 @@ pg::Table stream::table("workflow_stream_entry", {kWorkflow, kStreamOffset, kWri
 
 pg::Table release::table("app_release", {kOrdinal, kRegisteredAt, kPromotedAt, kApp, kAppVersion});
 
-int64_t next_ordinal() { return pg::Sequence("workflow_order_seq")(); }
+int64_t next_ordinal() {
+  static pg::Sequence ordinals("workflow_order_seq");
+  return ordinals.next();
+}
 
 void remove_rows(pg::Table& table, pg::Index primary_key, int64_t workflow,
                  FunctionRef<bool(const pg::Row&)> condition) {
