@@ -1,6 +1,7 @@
 """Trials that run side by side in short turns, so that a machine whose speed drifts treats them all alike."""
 
 import os
+import random
 import select
 import signal
 import subprocess
@@ -10,7 +11,8 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-TURN_SECONDS = 0.05
+# Turns of one length would fall into step with what the server and the host do every 100 or 200 ms.
+TURN_SECONDS = (0.025, 0.075)
 
 
 class Turns:
@@ -47,7 +49,7 @@ class Turns:
     def run_process(self, process: "subprocess.Popen[str]", first_turn: float) -> float:
         """Waits for it to end, and keeps it stopped during the others' turns. Returns the seconds that it ran."""
         with open(os.pidfd_open(process.pid), "rb", buffering=0) as end:
-            ran, turn = 0.0, max(first_turn, TURN_SECONDS)
+            ran, turn = 0.0, first_turn
             while True:
                 start = time.perf_counter()
                 has_ended = select.select([end], [], [], turn if len(self._line) > 1 else None)[0]
@@ -57,4 +59,4 @@ class Turns:
                 process.send_signal(signal.SIGSTOP)
                 self._await_turn(self._step_back(stays=True))
                 process.send_signal(signal.SIGCONT)
-                turn = TURN_SECONDS
+                turn = random.uniform(*TURN_SECONDS)

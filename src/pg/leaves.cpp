@@ -15,6 +15,8 @@ namespace {
 constexpr size_t kLargestEntry = BLCKSZ / 8;
 // An update's new version goes after its old one, so the next insert is often not one entry further but two.
 constexpr int kStepsFromLatest = 3;
+// Only a descent tells the buffer manager that a page is in use.
+constexpr uint16_t kUsesPerDescent = 64;
 
 // The offset for the key, if it falls strictly between two neighbours shortly after the latest insert.
 OffsetNumber offset_near(Relation index, BTScanInsert key, Page page, OffsetNumber latest) {
@@ -85,11 +87,12 @@ bool try_add_at(Relation index, Buffer leaf, OffsetNumber offset, IndexTuple ent
 
 }  // namespace
 
-Buffer RecentLeaf::lock(Relation index, int access) const {
-  if (!try_pin_again(index, block, buffer)) return InvalidBuffer;
+Buffer RecentLeaf::lock(Relation index, int access) {
+  if (++uses > kUsesPerDescent || !try_pin_again(index, block, buffer)) return InvalidBuffer;
   _bt_lockbuf(index, buffer, access);
   Page page = BufferGetPage(buffer);
-  if (!PageIsNew(page)) {
+  // A split that failed can leave a page that looks like a leaf but is not in the tree. It was never logged.
+  if (!PageIsNew(page) && PageGetLSN(page) != InvalidXLogRecPtr) {
     const BTPageOpaqueData* state = BTPageGetOpaque(page);
     if (P_ISLEAF(state) && !P_IGNORE(state) && P_FIRSTDATAKEY(state) <= PageGetMaxOffsetNumber(page)) return buffer;
   }

@@ -19,9 +19,10 @@ struct RecentLeaf {
   Buffer buffer = InvalidBuffer;
   // Where the latest insert went.
   OffsetNumber offset = InvalidOffsetNumber;
+  uint16_t uses = 0;
 
   // The page, locked, if it is in memory and is a live leaf with at least one entry. Otherwise InvalidBuffer.
-  [[nodiscard]] Buffer lock(Relation index, int access) const;
+  [[nodiscard]] Buffer lock(Relation index, int access);
   // The leftmost leaf that may hold the key, locked and remembered. InvalidBuffer for a read of an empty index.
   Buffer descend(Relation table, Relation index, BTScanInsert key, int access);
 };

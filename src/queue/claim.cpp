@@ -62,7 +62,8 @@ shmem::Look claim_once(const Claimant& claimant, Deliver deliver, size_t& delive
   // Whatever was written is locked until the caller commits, so the caller must not go on to wait.
   return {.done = wakeups.done || entries.table().has_written(),
           .next_change = std::min(look.next_change, wakeups.next_change),
-          .passed_over = look.passed_over || (leased.empty() && leaves_work_for_others(scope))};
+          .passed_over = look.passed_over || (leased.empty() && leaves_work_for_others(scope)),
+          .is_picky = look.is_picky};
 }
 
 shmem::Look look_at(const Claimant& claimant, FunctionRef<void(const Entry&)> visit) {
@@ -157,9 +158,6 @@ void append_topics(const Claimant& claimant, pg::Vector<shmem::Topic, 8>& topics
   topics.push_back(kLatestVersionTopic);
 }
 
-bool is_picky(const Claimant& claimant) {
-  const std::shared_ptr<const Settings> settings = settings_of(claimant.queue);
-  return settings->limits.worker_concurrency || settings->partition_limits.worker_concurrency;
-}
+bool is_picky(const Claimant& claimant) { return settings_of(claimant.queue)->limits_workers(); }
 
 }  // namespace capstan::queue

@@ -66,12 +66,13 @@ shmem::Look Selection::run(Lapses& lapses) {
     // Claim order costs nothing to follow, so partitions are read one by one only once that has proved necessary.
     if (uses_partitions(settings.fair) || !walk(Line::keyed)) walk(Line::by_partition);
   } else {
-    // Under a limit, claims take turns anyway.
-    walk(Line::keyed, for_real_ && wanted_ >= kBatchWorthReserving && !settings.is_limited());
+    // Under a limit claims take turns anyway, and with lapsed leases the cursor cannot tell how many it will give.
+    walk(Line::keyed, for_real_ && wanted_ >= kBatchWorthReserving && !settings.is_limited() && loose_.empty());
     went_back_ = passed_reservation_ && !is_finished();
     if (went_back_) walk(Line::keyed);
   }
   look_.done = !taken_.empty();
+  look_.is_picky = settings.limits_workers();
   return look_;
 }
 

@@ -95,6 +95,7 @@ struct Settings {
 
   // Whether claims must take turns to count.
   [[nodiscard]] bool is_limited() const { return limits.any() || partition_limits.any() || ordered; }
+  [[nodiscard]] bool limits_workers() const { return limits.worker_concurrency || partition_limits.worker_concurrency; }
   [[nodiscard]] bool can_block_partitions() const {
     return partition_limits.any() || ordered || !paused_partitions.empty();
   }

@@ -22,7 +22,8 @@ pg::Vector<Text> wait_for_work(std::span<const Claimant> claims, Duration timeou
       for (const Claimant& claimant : claims) {
         const shmem::Look look = probe(claimant);
         if (look.done && named.insert(claimant.queue).second) ready.push_back(claimant.queue);
-        all = {all.done || look.done, std::min(all.next_change, look.next_change), all.passed_over || look.passed_over};
+        all = {all.done || look.done, std::min(all.next_change, look.next_change), all.passed_over || look.passed_over,
+               all.is_picky || look.is_picky};
       }
     });
     if (committer && !all.done) committer->commit();

@@ -156,7 +156,6 @@ bool Cursor::open_better_track() {
 void Cursor::enqueue(OpenTrack track) {
   const std::optional<Position> position = track.reader->peek();
   passed_own_departure_ |= track.reader->passed_own_departure();
-  passed_reservation_ |= track.reader->passed_reservation();
   if (!position) return close(track);
   track.rank.position = *position;
   open_.push_back(std::move(track));
@@ -174,6 +173,19 @@ void Cursor::close(OpenTrack& track, std::optional<Instant> blocked_until) {
   with_hints([&](HintStore& hints) { hints.add_explored(id, hints.explore(id), {&start, 1}, true); });
 }
 
+// Only what this cursor is sure to come to next: others would pass over the rest for entries that rank lower.
+bool Cursor::try_reserve() {
+  Position end = Position::last_at(reading_.horizon);
+  const auto stop_before = [&](const Rank* rival) {
+    if (rival != nullptr && rival->track.priority == current_.rank.track.priority) end = std::min(end, rival->position);
+  };
+  if (!open_.empty()) stop_before(&open_.front().rank);
+  for (Source& source : sources_) stop_before(next_listed(source));
+  const bool is_reserved = current_.reader->try_reserve(reading_.expected - std::min(taken_, reading_.expected), end);
+  passed_reservation_ |= !is_reserved;
+  return is_reserved;
+}
+
 pg::Sighting* Cursor::next() {
   for (;;) {
     pg::check_interrupts();
@@ -187,6 +199,8 @@ pg::Sighting* Cursor::next() {
     const auto turn = turns_.find(current_.rank.track.partition);
     if (turn != turns_.end() && std::exchange(current_.rank.turn, turn->second) != turn->second) continue;
 
+    if (reading_.reserves && !try_reserve()) continue;
+
     rank_ = current_.rank;
     sighting_ = current_.reader->pop(start_ ? &*start_ : nullptr);
     const pg::Presence presence = sighting_.presence;
@@ -198,7 +212,10 @@ pg::Sighting* Cursor::next() {
   }
 }
 
-void Cursor::took() { current_.reader->mark_departed(); }
+void Cursor::took() {
+  ++taken_;
+  current_.reader->mark_departed();
+}
 
 void Cursor::end_turn(bool for_real) {
   if (!reading_.policy.takes_turns) return;

@@ -71,6 +71,7 @@ class Cursor : Pinned {
   void list_tracks(Source& source);
   bool open_better_track();
   void enqueue(OpenTrack track);
+  bool try_reserve();
   void close_all();
   void close(OpenTrack& track, std::optional<Instant> blocked_until = std::nullopt);
 
@@ -85,6 +86,7 @@ class Cursor : Pinned {
   // Turns taken during this read, which come after all that were taken before it.
   boost::container::map<uint64_t, uint64_t, std::less<>, pg::Allocator<std::pair<const uint64_t, uint64_t>>> turns_;
   uint64_t latest_turn_ = UINT64_MAX / 2;
+  size_t taken_ = 0;
   Rank rank_;
   pg::Sighting sighting_;
   bool passed_own_departure_ = false;

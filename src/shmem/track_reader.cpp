@@ -40,7 +40,11 @@ TrackReader::TrackReader(PlacedTable& table, const PlaceIndex& index, const Lane
       track_(track),
       reading_(reading),
       spans_(1, Span::everything()),
-      chunk_size_(std::min((lane.zone & kByPartition) != 0 ? 4 : reading.expected + 4, kLargestChunk)) {}
+      chunk_size_(first_chunk_size()) {}
+
+size_t TrackReader::first_chunk_size() const {
+  return std::min((lane_.zone & kByPartition) != 0 ? 4 : reading_.expected + 4, kLargestChunk);
+}
 
 bool TrackReader::use_shared_hints() {
   const LaneId id{table_.storage_id(), lane_};
@@ -75,45 +79,42 @@ void TrackReader::read_chunk() {
   // A long dead stretch is published piece by piece, before the log of writes can overtake this reader.
   if (since_ && gone_unpublished_ >= kLargestChunk / 2) publish();
   chunk_.clear();
-  next_ = 0;
-  const Position start = *unread_;
+  next_ = first_unreserved_ = 0;
   const bool reached_end = table_.read_places(index_.index, Place{lane_, track_, *unread_}.encode(),
                                               Place{lane_, track_, spans_[span_].last}.encode(), chunk_size_, chunk_);
   unread_ = reached_end ? std::nullopt : std::optional(chunk_.back().place.position.next());
-  if (const std::optional<Span> reserved = reserve_chunk()) return leave_out(*reserved, start);
   chunk_size_ = std::min(2 * chunk_size_, kLargestChunk);
 }
 
-// Returns what another reader has reserved, if that is in the way.
-std::optional<Span> TrackReader::reserve_chunk() {
-  if (!reading_.reserves || !since_) return std::nullopt;
-  const auto due_end = std::ranges::partition_point(
-      chunk_, [&](const pg::PlacedTid& entry) { return entry.place.position.at <= reading_.horizon; });
-  const size_t count =
-      std::min<size_t>(due_end - chunk_.begin(), reading_.expected - std::min(departed_, reading_.expected));
-  if (count < kEntriesWorthHolding) return std::nullopt;
+bool TrackReader::try_reserve(size_t wanted, Position end) {
+  if (!since_ || next_ < first_unreserved_) return true;
+  const std::span<const pg::PlacedTid> rest(chunk_.data() + next_, std::min(chunk_.size() - next_, wanted));
+  const auto is_before_end = [&](const pg::PlacedTid& entry) { return entry.place.position < end; };
+  const size_t count = std::ranges::partition_point(rest, is_before_end) - rest.begin();
+  first_unreserved_ = next_ + count;
+  if (count < kEntriesWorthHolding) return true;
 
   const Instant now = pg::real_now();
-  const Reservation wanted{{table_.storage_id(), lane_},
-                           track_,
-                           {chunk_.front().place.position, chunk_[count - 1].place.position},
-                           pg::own_process(),
-                           now + kReservationTime};
+  const Span stretch{rest.front().place.position, rest[count - 1].place.position};
+  const Reservation own{{table_.storage_id(), lane_}, track_, stretch, pg::own_process(), now + kReservationTime};
   std::optional<Span> in_the_way;
-  with_hints([&](HintStore& hints) { in_the_way = hints.reserve(wanted, now); });
-  return in_the_way;
+  with_hints([&](HintStore& hints) { in_the_way = hints.reserve(own, now); });
+  if (in_the_way) leave_out(*in_the_way);
+  return !in_the_way;
 }
 
-// Drops the chunk, and goes on from its start with spans of its own that lack the reserved stretch.
-void TrackReader::leave_out(const Span& reserved, Position chunk_start) {
-  passed_reservation_ = true;
+// Drops the rest of the chunk, and goes on from there with spans of its own that lack the reserved stretch.
+void TrackReader::leave_out(const Span& reserved) {
+  const Position unexamined = chunk_[next_].place.position;
   settle_popped();
-  if (*unreported_ < chunk_start) note_examined_through(chunk_start.previous());
-  spans_[span_].first = chunk_start;
+  if (*unreported_ < unexamined) note_examined_through(unexamined.previous());
+  spans_[span_].first = unexamined;
   spans_.erase(spans_.begin(), spans_.begin() + static_cast<ptrdiff_t>(std::exchange(span_, 0)));
   uncover(spans_, reserved.first, reserved.last);
   chunk_.clear();
+  next_ = 0;
   unread_ = unreported_ = std::nullopt;
+  chunk_size_ = first_chunk_size();
 }
 
 std::optional<Position> TrackReader::peek() {
@@ -155,7 +156,6 @@ void TrackReader::mark_departed() {
   static bool listening = false;
   if (!listening) pg::listen_for_endings(confirm_departure);
   listening = true;
-  ++departed_;
   if (popped_) popped_->hold = {pg::own_xid(), true};
   if (run_.entries + 1 == kEntriesWorthHolding)
     latest_departure = {{table_.storage_id(), lane_}, track_, pg::own_xid()};

@@ -27,6 +27,9 @@ class TrackReader : Pinned {
 
   // The position of the next index entry, live or not, within the horizon.
   std::optional<Position> peek();
+  // After peek: reserves up to that many of the next entries that come before `end`.
+  // False if another reader has some of them. Those are then left out, so peek again.
+  bool try_reserve(size_t wanted, Position end);
   pg::Sighting pop(const pg::Moment* since);
   // The entry just popped has since been deleted or moved by this transaction.
   void mark_departed();
@@ -37,7 +40,6 @@ class TrackReader : Pinned {
   [[nodiscard]] const Track& track() const { return track_; }
   [[nodiscard]] Instant next_due() const { return next_due_; }
   [[nodiscard]] bool passed_own_departure() const { return passed_own_departure_; }
-  [[nodiscard]] bool passed_reservation() const { return passed_reservation_; }
   // An unhinted read that passed this many dead entries is worth a hint next time.
   [[nodiscard]] bool wants_hints() const;
 
@@ -49,10 +51,10 @@ class TrackReader : Pinned {
     size_t gone_before = 0;
   };
 
+  [[nodiscard]] size_t first_chunk_size() const;
   bool enter_span();
   void read_chunk();
-  std::optional<Span> reserve_chunk();
-  void leave_out(const Span& reserved, Position chunk_start);
+  void leave_out(const Span& reserved);
   void note_examined_through(Position last);
   void settle_popped();
   void close_run();
@@ -71,12 +73,11 @@ class TrackReader : Pinned {
   std::optional<Position> unreported_;
   pg::Vector<pg::PlacedTid, 8> chunk_;
   size_t next_ = 0;
+  size_t first_unreserved_ = 0;
   size_t chunk_size_;
   Instant next_due_ = Instant::infinity();
 
   bool passed_own_departure_ = false;
-  bool passed_reservation_ = false;
-  size_t departed_ = 0;
   std::optional<Span> popped_;
   Run run_;
   size_t gone_since_run_ = 0;

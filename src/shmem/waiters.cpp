@@ -16,6 +16,12 @@ struct Registration {
 };
 std::optional<Registration> registration;
 
+void hand_over_timers(WaiterTable::Session& table) {
+  const WaiterSlot& slot = table.own_slot();
+  if (slot.is_taker() && slot.alarm.finite()) table.pass_on({.open_ended = true});
+  if (slot.duty == Duty::watching) table.hand_over_watch();
+}
+
 void deregister() noexcept {
   if (!registration) return;
   WaiterTable::Session table(WaiterTable::attached());
@@ -24,9 +30,8 @@ void deregister() noexcept {
   if (slot.is_taker()) {
     if (slot.woken) table.pass_on(slot.baton);
     if (baton && (!registration->is_satisfied || baton->open_ended)) table.pass_on(*baton);
-    if (slot.alarm.finite()) table.pass_on({.open_ended = true});
   }
-  if (slot.duty == Duty::watching) table.hand_over_watch();
+  hand_over_timers(table);
   table.leave();
   registration.reset();
 }
@@ -71,6 +76,15 @@ void Waiter::passed_over() {
   // Round zero is this waiter's own timer, and the others have theirs.
   const std::optional<Baton>& baton = registration->baton;
   if (baton && baton->round != 0) WaiterTable::Session(WaiterTable::attached()).pass_on(*baton);
+}
+
+void Waiter::turn_picky() {
+  WaiterTable::Session table(WaiterTable::attached());
+  WaiterSlot& slot = table.own_slot();
+  if (slot.appetite.is_picky) return;
+  hand_over_timers(table);
+  slot.appetite.is_picky = true;
+  slot.duty = Duty::none;
 }
 
 bool Waiter::sleep(Instant deadline, Instant alarm) {
@@ -122,6 +136,7 @@ bool wait_until(std::span<const Topic> topics, Appetite appetite, Duration wait,
       return true;
     }
     if (pg::real_now() >= deadline) return false;
+    if (outcome.is_picky) waiter.turn_picky();
     waiter.sleep(deadline, pg::clock_is_frozen() ? Instant::infinity() : outcome.next_change);
   }
 }

@@ -44,6 +44,7 @@ class Waiter : Pinned {
   void satisfied();
   // The last look left something that another taker might have.
   void passed_over();
+  void turn_picky();
 };
 
 struct Look {
@@ -52,6 +53,8 @@ struct Look {
   Instant next_change = Instant::infinity();
   // See Waiter::passed_over.
   bool passed_over = false;
+  // See Appetite. Settings can change during a wait.
+  bool is_picky = false;
 };
 
 // Refuses a wait that is negative, over capstan.max_wait, or outside READ COMMITTED. NULL means none.

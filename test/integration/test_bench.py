@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 from capstan_dev import ROOT
@@ -10,6 +11,7 @@ from capstan_dev import ROOT
 from bench.report import PAGE, PUBLISHED, with_tables
 from bench.results import Ledger, Result, at_least, at_most
 from bench.rows import ROWS
+from bench.turns import Turns
 
 NEED_PEERS = {"pgq", "wal", "worker", "wake-up", "runner"}
 
@@ -30,14 +32,28 @@ def test_every_row_without_a_peer_runs_and_finds_its_job_counts_right(tmp_path):
     assert {result["row"] for result in json.loads((tmp_path / "results.json").read_text())["results"]} == set(names)
 
 
+def test_trials_take_turns_and_are_timed_only_while_they_run():
+    turns = Turns()
+    spin = [sys.executable, "-c", "import time\nwhile time.process_time() < 0.3: pass"]
+
+    def trial():
+        with subprocess.Popen(spin) as process:
+            return turns.run_process(process, first_turn=0.01)
+
+    start = time.perf_counter()
+    ran = turns.share({"one": trial, "other": trial})
+    assert min(ran.values()) >= 0.25
+    assert sum(ran.values()) <= time.perf_counter() - start
+
+
 def test_an_unknown_row_is_refused_by_name():
     done = bench("claim", "clam")
     assert done.returncode == 2
     assert "no row or table clam" in done.stderr
 
 
-@pytest.mark.parametrize("capstan, verdict", [([1, 109, 999], "MISSED"), ([1, 111, 112], "met")])
-def test_targets_judge_the_ratio_of_medians(capstan, verdict):
+@pytest.mark.parametrize("capstan, verdict", [([1, 120, 540], "MISSED"), ([100, 1, 560], "met")])
+def test_targets_judge_the_median_of_the_rounds_ratios(capstan, verdict):
     assert f"must ≥ 1.1 × baseline: {verdict}" in str(claims(capstan))
 
 
@@ -49,7 +65,7 @@ def test_a_new_result_replaces_only_that_of_the_same_workload_and_commit_mode(tm
 
 
 def test_a_report_puts_each_result_in_its_table():
-    page = with_tables(PAGE.read_text(), Ledger(results=[claims([150])]))
+    page = with_tables(PAGE.read_text(), Ledger(results=[claims([135, 150, 750])]))
     table = page.split("<!-- bench: throughput -->")[1].split("<!-- end -->")[0]
     assert "| 150 jobs/s | **1.50 ×** baseline (100) | ≥ 1.1 × baseline: met | ≤ 100 jobs/s: **missed** |" in table
 

@@ -65,3 +65,37 @@ def test_jobs_rewritten_in_place_survive_a_cancel_that_is_rolled_back(db):
     assert a.claim_ids(RUN) == earlier
     a.run("COMMIT")
     assert a.claim_ids() == jobs
+
+
+def claim_beside_a_stalled_batch(db, stalled_size, size):
+    """What a claim gets while another has taken its first job and reserved the rest, and what that one then gets."""
+    stalled, other, brake = clients(db, 3)
+    brake.run(
+        """CREATE FUNCTION stall(worker text) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
+           BEGIN
+               IF worker = 'stalled' THEN PERFORM pg_advisory_xact_lock_shared(1); END IF;
+               RETURN false;
+           END $$;
+           CREATE INDEX ON capstan.entry (id) WHERE public.stall(worker);
+           SELECT pg_advisory_lock(1)"""
+    )
+    other.claim_ids(queue="other")
+    first = stalled.start("Lock", stalled.select, "id", "queue_claim", "q", "stalled", stalled_size)
+    second = other.claim_ids(size)
+    brake.run("SELECT pg_advisory_unlock(1)")
+    return second, [job for (job,) in first.result(PATIENCE)]
+
+
+def test_a_batch_that_runs_short_goes_back_for_what_another_reserved(db):
+    jobs = Client(db).enqueue_many(60)
+    assert claim_beside_a_stalled_batch(db, 40, 100) == (jobs[1:], jobs[:1])
+
+
+@pytest.mark.parametrize("rival", ["priority", "partition_key"])
+def test_two_batches_at_once_take_the_best_jobs_between_them(db, rival):
+    a = Client(db)
+    for number in range(120):
+        a.enqueue(**{rival: {"priority": -(number // 39), "partition_key": "p" if number % 2 else None}[rival]})
+    best = a.column("SELECT id FROM capstan.jobs ORDER BY priority DESC, run_at, id LIMIT 80")
+    second, first = claim_beside_a_stalled_batch(db, 40, 40)
+    assert sorted(first + second) == best

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from psycopg import errors
 
-from queue_client import ASLEEP, PATIENCE, Client, start_claim, start_wait, until, waiter
+from queue_client import ASLEEP, PATIENCE, Client, clients, start_claim, start_wait, until, waiter
 
 
 def test_one_job_wakes_about_one_waiter_and_a_batch_wakes_enough(db):
@@ -54,6 +54,54 @@ def test_a_later_deadline_is_not_forgotten_when_the_waiter_that_knew_it_leaves(d
         "SELECT capstan.queue_enqueue('q', '1', delay => n * interval '100 ms') FROM generate_series(1, 3) n"
     )
     assert sorted(job for claim in claims for job in claim.result(PATIENCE)) == jobs
+
+
+def test_idle_waiters_leave_the_regular_look_to_one_of_them(db):
+    waiters = [Client(db, options="-c capstan.recheck_interval=100ms") for _ in range(8)]
+    claims = [start_claim(client) for client in waiters]
+
+    def sleeps():
+        return [psutil.Process(client.pid).num_ctx_switches().voluntary for client in waiters]
+
+    before = sleeps()
+    until(lambda: sleeps()[0] >= before[0] + 6, "the first waiter has looked six times")
+    assert sum(now - earlier > 3 for now, earlier in zip(sleeps(), before)) == 1
+    jobs = Client(db).enqueue_many(8)
+    assert sorted(job for claim in claims for job in claim.result(PATIENCE)) == jobs
+
+
+def prepare_an_enqueue(client):
+    """Its commit wakes nobody, so only a regular look finds the job."""
+    client.run("BEGIN")
+    job = client.enqueue()
+    client.run("PREPARE TRANSACTION 'enqueue'")
+    return job
+
+
+@pytest.mark.parametrize("how", ["pg_cancel_backend", "pg_terminate_backend"])
+def test_the_regular_look_passes_on_when_the_waiter_that_made_it_leaves(db, how):
+    a, first, second = clients(db, 3)
+    job = prepare_an_enqueue(a)
+    leaving, staying = start_claim(first), start_claim(second)
+    a.run(f"SELECT {how}(%s)", first.pid)
+    assert leaving.exception(PATIENCE)
+    time.sleep(0.1)  # Lets the look that comes with taking over go by.
+    a.run("COMMIT PREPARED 'enqueue'")
+    assert staying.result(PATIENCE) == [job]
+
+
+def test_the_regular_look_passes_on_when_a_new_limit_binds_the_waiter_that_made_it(db):
+    a, first, second = clients(db, 3)
+    a.enqueue()
+    lease = a.take()
+    start_claim(first)
+    free = second.start(ASLEEP, second.select, "id", "queue_claim", "q", "another", wait="1 minute")
+    a.call("queue_configure", "q", worker_concurrency=1)
+    job = prepare_an_enqueue(a)
+    time.sleep(0.1)  # Lets the looks that the new setting causes go by.
+    a.run("COMMIT PREPARED 'enqueue'")
+    assert free.result(PATIENCE) == [(job,)]
+    assert a.call("queue_ack", lease)
 
 
 def test_a_wake_up_is_not_spent_on_a_waiter_that_cannot_take_the_job(db):

@@ -125,6 +125,21 @@ TEST_F(HintStoreTest, ALaneThatOutgrowsTheMemoryIsGivenUpAndFreed) {
   EXPECT_LT(store().usage().used, 4096U);
 }
 
+TEST_F(HintStoreTest, AReservationKeepsOthersOffItsStretchUntilItEndsOrExpires) {
+  const Instant later = kNow + Duration::seconds(1);
+  const auto reserve = [&](size_t owner, int64_t first, int64_t last, Instant now = kNow, Track track = {}) {
+    return store().reserve({kLane, track, {at(first), at(last)}, owner, now + Duration::milliseconds(1)}, now);
+  };
+  EXPECT_EQ(reserve(1, 10, 20), std::nullopt);
+  EXPECT_EQ(reserve(2, 20, 30), (Span{at(10), at(20)}));
+  EXPECT_EQ(reserve(2, 21, 30), std::nullopt);
+  EXPECT_EQ(reserve(3, 10, 20, kNow, {.priority = 1}), std::nullopt);
+
+  store().end_reservations(1);
+  EXPECT_EQ(reserve(3, 10, 30), (Span{at(21), at(30)}));
+  EXPECT_EQ(reserve(3, 10, 30, later), std::nullopt);
+}
+
 TEST(Spans, CoverWhateverWasCoveredAndNotUncoveredWithinTheirLimit) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (const size_t limit : {1, 3, 100}) {
