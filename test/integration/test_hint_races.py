@@ -67,20 +67,20 @@ def test_jobs_rewritten_in_place_survive_a_cancel_that_is_rolled_back(db):
     assert a.claim_ids() == jobs
 
 
-def claim_beside_a_stalled_batch(db, stalled_size, size):
-    """What a claim gets while another has taken its first job and reserved the rest, and what that one then gets."""
+def claim_beside_a_stalled_batch(db, stall_at, size):
+    """What a claim gets while a batch of 40 is held up as it takes one job, and what that batch gets in the end."""
     stalled, other, brake = clients(db, 3)
     brake.run(
-        """CREATE FUNCTION stall(worker text) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
-           BEGIN
-               IF worker = 'stalled' THEN PERFORM pg_advisory_xact_lock_shared(1); END IF;
-               RETURN false;
-           END $$;
-           CREATE INDEX ON capstan.entry (id) WHERE public.stall(worker);
-           SELECT pg_advisory_lock(1)"""
+        f"""CREATE FUNCTION stalls(id bigint, worker text) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
+            BEGIN
+                IF id = {stall_at} AND worker = 'stalled' THEN PERFORM pg_advisory_xact_lock_shared(1); END IF;
+                RETURN false;
+            END $$;
+            CREATE INDEX ON capstan.entry (id) WHERE public.stalls(id, worker);
+            SELECT pg_advisory_lock(1)"""
     )
     other.claim_ids(queue="other")
-    first = stalled.start("Lock", stalled.select, "id", "queue_claim", "q", "stalled", stalled_size)
+    first = stalled.start("Lock", stalled.select, "id", "queue_claim", "q", "stalled", 40)
     second = other.claim_ids(size)
     brake.run("SELECT pg_advisory_unlock(1)")
     return second, [job for (job,) in first.result(PATIENCE)]
@@ -88,14 +88,18 @@ def claim_beside_a_stalled_batch(db, stalled_size, size):
 
 def test_a_batch_that_runs_short_goes_back_for_what_another_reserved(db):
     jobs = Client(db).enqueue_many(60)
-    assert claim_beside_a_stalled_batch(db, 40, 100) == (jobs[1:], jobs[:1])
+    assert claim_beside_a_stalled_batch(db, jobs[0], 100) == (jobs[1:], jobs[:1])
 
 
-@pytest.mark.parametrize("rival", ["priority", "partition_key"])
-def test_two_batches_at_once_take_the_best_jobs_between_them(db, rival):
+def test_a_batch_reserves_no_more_of_a_priority_than_it_still_wants(db):
     a = Client(db)
-    for number in range(120):
-        a.enqueue(**{rival: {"priority": -(number // 39), "partition_key": "p" if number % 2 else None}[rival]})
-    best = a.column("SELECT id FROM capstan.jobs ORDER BY priority DESC, run_at, id LIMIT 80")
-    second, first = claim_beside_a_stalled_batch(db, 40, 40)
-    assert sorted(first + second) == best
+    jobs = [a.enqueue(priority=priority) for priority in [2] * 39 + [1] * 60 + [0] * 60]
+    second, first = claim_beside_a_stalled_batch(db, jobs[39], 60)
+    assert sorted(first + second) == jobs[:100]
+
+
+def test_a_batch_reserves_nothing_beyond_an_earlier_job_with_a_partition_key(db):
+    a = Client(db)
+    jobs = [a.enqueue(partition_key=key) for key in [None, "p"] * 100]
+    second, first = claim_beside_a_stalled_batch(db, jobs[1], 60)
+    assert sorted(first + second) == jobs[:100]
