@@ -76,7 +76,8 @@ class Bench:
 
         Otherwise whichever system needs them first pays for getting them from the kernel.
         """
-        self.progress("warming up the server")
+        self.label = "server"
+        self.progress("warming up")
         with self.scope():
             pages = self.size(250_000, 100)
             self.database().execute(
@@ -93,9 +94,9 @@ class Bench:
             first = number % len(names)
             yield names[first:] + names[:first]
 
-    def alternate(self, measurements: Mapping[str, Callable[[], float]]) -> Samples:
+    def alternate(self, measurements: Mapping[str, Callable[[], float]], splits: int = 1) -> Samples:
         samples: Samples = {name: [] for name in measurements}
-        for names in self._rounds(list(measurements), self.options.rounds):
+        for names in self._rounds(list(measurements), self.options.rounds * splits):
             for name in names:
                 samples[name].append(round(measurements[name](), 4))
         return samples

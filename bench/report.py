@@ -74,7 +74,7 @@ def publish(measured: Ledger) -> None:
     PAGE.write_text(with_tables(PAGE.read_text(), ledger))
     ledger.save(PUBLISHED)
     print(f"Wrote {PAGE} and {PUBLISHED}")
-    if churn := _longest_churn(ledger):
+    if churn := next((result for result in ledger.results if result.row == "churn"), None):
         require_packages("python3-matplotlib")
         from .chart import draw  # Only a report needs matplotlib.
 

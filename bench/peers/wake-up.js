@@ -40,6 +40,14 @@ async function claimForever(url) {
   }
 }
 
+// One worker and no batching is its quickest setting for a lone job.
+/** @param {string} url */
+async function runGraphile(url) {
+  const { graphile, logger } = await quietGraphile();
+  const taskList = { job: () => void received() };
+  return graphile.run({ connectionString: url, concurrency: 1, logger, taskList, crontab: "#" });
+}
+
 /** @type {Record<string, import("./common.js").System>} */
 export const systems = {
   async capstan({ url, client, payload }) {
@@ -51,15 +59,21 @@ export const systems = {
     );
   },
 
-  // One worker and no batching is its quickest setting for a lone job.
+  // A prepared statement is quicker than the library's own way to add a job.
   async "graphile-worker"({ url, client, payload }) {
-    const { graphile, logger } = await quietGraphile();
-    const taskList = { job: () => void received() };
-    await graphile.run({ connectionString: url, concurrency: 1, logger, taskList, crontab: "#" });
+    await runGraphile(url);
     await client.query("SET plan_cache_mode = force_generic_plan");
     const enqueue = { name: "enqueue", text: "SELECT id FROM graphile_worker.add_job('job', $1)" };
     return timed(
       () => client.query(enqueue, [payload]),
+      () => countOf(client, "graphile_worker.jobs"),
+    );
+  },
+
+  async "graphile-worker's addJob"({ url, client, payload }) {
+    const runner = await runGraphile(url);
+    return timed(
+      () => runner.addJob("job", payload),
       () => countOf(client, "graphile_worker.jobs"),
     );
   },

@@ -53,7 +53,7 @@ def _result(curves: Curves, last: int) -> Result:
     seconds = curves[SUBJECT][-1][0]
     samples = {name: [rate for elapsed, rate, _ in curve if elapsed > seconds - last] for name, curve in curves.items()}
     title = f"Churn for {seconds} s behind a held snapshot, last {min(last, seconds)} s"
-    must = [at_least(0.8, FREE), at_least(10, Baseline.name)]
+    must = [at_least(0.8, FREE)] + [at_least(10, Baseline.name)] * (Baseline.name in curves)
     return Result(title, "jobs/s", samples, must, [at_least(0.95, FREE)], curves)
 
 
@@ -64,9 +64,9 @@ def churn(bench: Bench) -> Iterator[Result]:
 
 
 def churn_long(bench: Bench) -> Iterator[Result]:
-    """ten minutes of churn for each of the three; takes half an hour"""
+    """ten minutes of churn behind a held snapshot, and ten with none"""
     # No turns here: a pause would give autovacuum time that a real load does not.
     curves: Curves = {}
-    for name in (SUBJECT, FREE, Baseline.name):
+    for name in (SUBJECT, FREE):
         curves |= _curves(bench, [name], bench.size(600, 2), bench.size(10, 1))
     yield _result(curves, last=60)

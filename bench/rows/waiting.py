@@ -22,11 +22,12 @@ SPACING = 0.00373
 
 def wake_up(bench: Bench) -> Iterator[Result]:
     """from an enqueue to an idle worker's claim, beside graphile-worker"""
-    peers = [NodePeer(bench, "wake-up", s) for s in (SUBJECT, "graphile-worker", "SELECT 1")]
-    jobs = bench.size(200, 10)
+    systems = (SUBJECT, "graphile-worker", "graphile-worker's addJob", "SELECT 1")
+    peers = [NodePeer(bench, "wake-up", system) for system in systems]
     for peer in peers:
-        peer.trial(jobs)
-    samples = bench.alternate({peer.system: partial(peer.trial, jobs) for peer in peers})
+        peer.trial(bench.size(400, 10))
+    # These cannot be stopped and continued, so the rounds themselves are short.
+    samples = bench.alternate({peer.system: partial(peer.trial, bench.size(40, 10)) for peer in peers}, splits=7)
     must, aim = at_most(0.3, "graphile-worker"), at_most(3, "SELECT 1")
     yield Result("Enqueue sent to claim received, p50", "ms", samples, [must], [aim])
 
@@ -106,7 +107,7 @@ def idle(bench: Bench) -> Iterator[Result]:
     deadline = time.monotonic() + 30
     while db.value(waiting) < len(connections) and time.monotonic() < deadline:
         time.sleep(0.05)
-    # Whole seconds, because a waiter looks again once a second.
+    # Whole seconds, because one of them looks again once a second.
     seconds = 0.1 if bench.options.smoke else 2
     time.sleep(seconds / 4)
     samples = bench.alternate({SUBJECT: partial(_percent_of_a_core, db, seconds)})
