@@ -23,7 +23,7 @@ void enqueue_afresh(Workflows& workflows, Run& run, const Placement& placement) 
   placement.apply_to(workflow);
   workflow.set(flow::kState, state::kActive);
   workflow.set(flow::kCancelDelivered, false);
-  const auto clear = [&](auto... columns) { (workflow.set(columns, std::nullopt), ...); };
+  const auto clear = [&](auto... columns) { (workflow.set_value(columns, {}), ...); };
   clear(flow::kOutput, flow::kError, flow::kFinishedAt, flow::kDeadline, flow::kDedupKey, flow::kCancelReason,
         flow::kAttempts, flow::kWorker);
   workflows.save(workflow);
