@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 
 import psycopg
@@ -53,11 +54,11 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def test(options: argparse.Namespace) -> int:
-    """run every test suite, or the one named, with any further arguments for its runner"""
-    suites = options.arguments[:1] or SUITES
-    if suites[0] not in SUITES:
-        raise DevError(f"there is no suite {suites[0]}; choose from {', '.join(SUITES)}")
-    return run_tests(suites, _versions(options), options.sanitize, options.arguments[1:])
+    """run every test suite, or those named, with any further arguments for their runners"""
+    named = list(takewhile(SUITES.__contains__, options.arguments))
+    if options.arguments and not named:
+        raise DevError(f"there is no suite {options.arguments[0]}; choose from {', '.join(SUITES)}")
+    return run_tests(named or SUITES, _versions(options), options.sanitize, options.arguments[len(named) :])
 
 
 def soak(options: argparse.Namespace) -> int:
