@@ -141,6 +141,7 @@ def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, old_install
         "pg_upgrade",
         *("--no-sync", "--retain", f"--old-port={old.port}", f"--new-port={new.port}"),
         *(f"--old-bindir={old.installation.bindir}", f"--old-datadir={old.data}", f"--new-datadir={new.data}"),
+        starts_servers=True,
     )
 
     upgraded = Database(new, db.name)

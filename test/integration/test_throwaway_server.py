@@ -34,7 +34,9 @@ def test_a_killed_server_recovers_and_its_standby_can_take_over(new_server):
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_command_leaves_no_server_behind(interruption):
     script = "psql -XAtc 'SHOW data_directory'; exec sleep 600"
-    command = [ROOT / "dev", "exec", "--pg", str(Installation.current().version), "sh", "-c", script]
+    current = Installation.current()
+    same_build = ["--pg", str(current.version)] + ["--sanitize"] * bool(current.sanitizer_reports)
+    command = [ROOT / "dev", "exec", *same_build, "sh", "-c", script]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as dev:

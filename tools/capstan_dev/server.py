@@ -178,10 +178,11 @@ class Server:
     def program(self, name: str) -> Path:
         return self.installation.program(name)
 
-    def run(self, program: str, *arguments: str | Path, **options: Any) -> str:
+    def run(self, program: str, *arguments: str | Path, starts_servers: bool = False, **options: Any) -> str:
         """Runs one of PostgreSQL's programs against this server, as its user and in its directory."""
         command = [self.program(program), *arguments]
-        return output_of(command, cwd=self.directory, env=self.environment(), **unprivileged(), **options)
+        environment = self.environment() | (self.installation.server_environment() if starts_servers else {})
+        return output_of(command, cwd=self.directory, env=environment, **unprivileged(), **options)
 
     def dsn(self, dbname: str = "postgres", user: str = SUPERUSER) -> str:
         return psycopg.conninfo.make_conninfo(host=self.host, port=self.port, dbname=dbname, user=user)
