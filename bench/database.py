@@ -85,7 +85,7 @@ class Database:
         connecting = re.search(r"^initial connection time = ([\d.]+) ms", output, re.MULTILINE)
         # pgbench exits with 0 after a deadlock or a serialisation failure.
         if run.returncode != 0 or not connecting or "failed transactions: 0 " not in output:
-            raise DevError(f"pgbench failed on\n{script}\n{output}")
+            raise DevError(f"pgbench ended with status {run.returncode} on\n{script}\n{output}")
         if float(connecting[1]) / 1000 < load.clients * CONNECTING_SECONDS:
             seconds -= float(connecting[1]) / 1000
         return transactions * load.clients * load.batch / seconds

@@ -21,7 +21,8 @@ constexpr uint16_t kUsesPerDescent = 64;
 // The offset for the key, if it falls strictly between two neighbours shortly after the latest insert.
 OffsetNumber offset_near(Relation index, BTScanInsert key, Page page, OffsetNumber latest) {
   const OffsetNumber last = PageGetMaxOffsetNumber(page);
-  if (latest < P_FIRSTDATAKEY(BTPageGetOpaque(page)) || latest > last || _bt_compare(index, key, page, latest) <= 0)
+  latest = std::min(latest, last);
+  if (latest < P_FIRSTDATAKEY(BTPageGetOpaque(page)) || _bt_compare(index, key, page, latest) <= 0)
     return InvalidOffsetNumber;
   for (OffsetNumber offset = latest + 1; offset <= latest + kStepsFromLatest; ++offset) {
     const int order = offset > last ? -1 : _bt_compare(index, key, page, offset);
@@ -147,8 +148,9 @@ bool try_add_to_leaf(Relation table, Relation index, IndexTuple entry, bool must
     if (is_below_high_key(index, key, BufferGetPage(leaf))) offset = offset_by_search(index, key, BufferGetPage(leaf));
   }
   const bool is_added = offset != InvalidOffsetNumber && try_add_at(index, leaf, offset, entry);
+  // Other sessions append too, so the end will have moved by the next insert.
+  recent.offset = offset == PageGetMaxOffsetNumber(BufferGetPage(leaf)) ? MaxOffsetNumber : offset;
   _bt_relbuf(index, leaf);
-  recent.offset = offset;
   pfree(key);
   return is_added;
 }

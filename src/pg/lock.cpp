@@ -4,6 +4,7 @@
 #include "pg/transaction.hpp"
 
 extern "C" {
+#include <access/transam.h>
 #include <storage/lock.h>
 }
 
@@ -13,8 +14,15 @@ namespace {
 // pg_advisory_lock uses 1 and 2 in this field.
 constexpr uint16_t kFirstKind = 29000;
 
+// Only locks on relations have a fast path. No user's table has an OID this low, and the catalogs' are far lower.
+constexpr Oid kFirstSpareOid = FirstNormalObjectId - kMostlySharedKeys;
+
 LOCKTAG tag_of(LockName name) {
   LOCKTAG tag;
+  if (name.kind == kMostlyShared) {
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, kFirstSpareOid + name.key);
+    return tag;
+  }
   SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, static_cast<uint32>(name.key >> 32U), static_cast<uint32>(name.key),
                        kFirstKind + name.kind);
   return tag;
@@ -22,7 +30,7 @@ LOCKTAG tag_of(LockName name) {
 
 bool acquire(LockName name, Sharing sharing, bool wait) {
   const LOCKTAG tag = tag_of(name);
-  const LOCKMODE mode = sharing == Sharing::shared ? ShareLock : ExclusiveLock;
+  const LOCKMODE mode = sharing == Sharing::shared ? RowShareLock : ExclusiveLock;
   return guard([&] { return LockAcquire(&tag, mode, false, !wait); }) != LOCKACQUIRE_NOT_AVAIL;
 }
 

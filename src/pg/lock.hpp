@@ -1,4 +1,4 @@
-// Named locks in the server's lock table. They appear as advisory locks, and never clash with users' own.
+// Named locks in the server's lock table. They never clash with users' own.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,14 @@ namespace capstan::pg {
 
 struct LockName {
   // Says what the key means. The queue uses 1 to 9, workflows 10 to 19, the rest 20 and above.
-  uint16_t kind = 0;
-  uint64_t key = 0;
+  uint16_t kind;
+  uint64_t key;
 };
+
+// The kind for locks that are shared all the time and exclusive seldom. Sharing one touches nothing that other
+// sessions do. Keys must be below kMostlySharedKeys.
+inline constexpr uint16_t kMostlyShared = 0;
+inline constexpr uint64_t kMostlySharedKeys = 1024;
 
 enum class Sharing { shared, exclusive };
 
