@@ -17,6 +17,10 @@ constexpr size_t kLargestEntry = BLCKSZ / 8;
 constexpr int kStepsFromLatest = 3;
 // Only a descent tells the buffer manager that a page is in use.
 constexpr uint16_t kUsesPerDescent = 64;
+// A batch's keys may be scattered, so the first few are added one by one.
+constexpr size_t kEntriesThatShowARun = 2;
+// A record for many carries the leaf's line pointers, which take as much as the headers of this many single records.
+constexpr size_t kEntriesWorthOneRecord = 12;
 
 // The offset for the key, if it falls strictly between two neighbours shortly after the latest insert.
 OffsetNumber offset_near(Relation index, BTScanInsert key, Page page, OffsetNumber latest) {
@@ -33,18 +37,13 @@ OffsetNumber offset_near(Relation index, BTScanInsert key, Page page, OffsetNumb
 
 // The offset for the key, unless an entry is equal to it.
 OffsetNumber offset_by_search(Relation index, BTScanInsert key, Page page) {
-  int first = P_FIRSTDATAKEY(BTPageGetOpaque(page));
-  for (int end = PageGetMaxOffsetNumber(page) + 1; first < end;) {
-    const int middle = (first + end) / 2;
-    const int order = _bt_compare(index, key, page, middle);
-    if (order == 0) return InvalidOffsetNumber;
-    if (order > 0) {
-      first = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  return first;
+  bool is_taken = false;
+  const OffsetNumber offset = first_offset_past(page, [&](OffsetNumber each) {
+    const int order = _bt_compare(index, key, page, each);
+    is_taken |= order == 0;
+    return order > 0;
+  });
+  return is_taken ? InvalidOffsetNumber : offset;
 }
 
 // Whether the key is below those of the next leaf. One that equals the high key may have duplicates there.
@@ -61,30 +60,121 @@ OffsetNumber offset_on_guessed_leaf(Relation index, BTScanInsert key, Page page,
   return belongs ? offset : InvalidOffsetNumber;
 }
 
-// The same change and WAL record as the server makes for an entry that fits.
-bool try_add_at(Relation index, Buffer leaf, OffsetNumber offset, IndexTuple entry) {
-  Page page = BufferGetPage(leaf);
-  const size_t size = IndexTupleSize(entry);
-  if (P_INCOMPLETE_SPLIT(BTPageGetOpaque(page)) || PageGetFreeSpace(page) < MAXALIGN(size)) return false;
-  CheckForSerializableConflictIn(index, nullptr, BufferGetBlockNumber(leaf));
+BTScanInsert key_for(Relation index, IndexTuple entry, bool must_be_unique) {
+  BTScanInsert key = _bt_mkscankey(index, entry);
+  // Without the row's address, every entry for the same values compares equal. They would all be on one leaf, and
+  // whoever else adds one needs its lock.
+  if (must_be_unique) key->scantid = nullptr;
+  return key;
+}
 
-  // The server's macros for this use ++ on a volatile, which C++20 deprecates.
+bool fits(Page page, IndexTuple entry) {
+  const size_t size = MAXALIGN(IndexTupleSize(entry));
+  return size <= kLargestEntry && size <= PageGetFreeSpace(page) && !P_INCOMPLETE_SPLIT(BTPageGetOpaque(page));
+}
+
+void put(Relation index, Page page, OffsetNumber offset, IndexTuple entry) {
+  if (PageAddItem(page, reinterpret_cast<Item>(entry), MAXALIGN(IndexTupleSize(entry)), offset, false, false) != offset)
+    elog(ERROR, "could not add an entry to index \"%s\"", RelationGetRelationName(index));
+}
+
+// The server's macros for this use ++ on a volatile, which C++20 deprecates.
+template <class Body>
+void in_critical_section(const Body& body) {
   CritSectionCount = CritSectionCount + 1;
-  if (PageAddItem(page, reinterpret_cast<Item>(entry), MAXALIGN(size), offset, false, false) != offset)
-    elog(PANIC, "could not add an entry to index \"%s\"", RelationGetRelationName(index));
-  MarkBufferDirty(leaf);
-  if (RelationNeedsWAL(index)) {
+  body();
+  CritSectionCount = CritSectionCount - 1;
+}
+
+// The same change and WAL record as the server makes for an entry that fits.
+void put_and_log(Relation index, Buffer leaf, OffsetNumber offset, IndexTuple entry) {
+  in_critical_section([&] {
+    put(index, BufferGetPage(leaf), offset, entry);
+    MarkBufferDirty(leaf);
+    if (!RelationNeedsWAL(index)) return;
     xl_btree_insert record{offset};
     XLogBeginInsert();
     XLogRegisterData(reinterpret_cast<char*>(&record), SizeOfBtreeInsert);
     XLogRegisterBuffer(0, leaf, REGBUF_STANDARD);
-    XLogRegisterBufData(0, reinterpret_cast<char*>(entry), static_cast<int>(size));
+    XLogRegisterBufData(0, reinterpret_cast<char*>(entry), static_cast<int>(IndexTupleSize(entry)));
     const XLogRecPtr position = XLogInsert(RM_BTREE_ID, XLOG_BTREE_INSERT_LEAF);
-    PageSetLSN(page, position);
-  }
-  CritSectionCount = CritSectionCount - 1;
-  return true;
+    PageSetLSN(BufferGetPage(leaf), position);
+  });
 }
+
+// Takes over a copy of the leaf that has more entries, with one generic WAL record of all but the old entries' bytes.
+// GenericXLogFinish would log only the bytes that differ. A standby whose unlogged LP_DEAD bits are not the same as
+// here could then be left with one on a live entry.
+void adopt_and_log(Relation index, Buffer leaf, Page draft) {
+  struct Stretch {
+    uint16_t start;
+    uint16_t size;
+  };
+  const auto between = [](uint16_t start, uint16_t end) { return Stretch{start, static_cast<uint16_t>(end - start)}; };
+  char* page = BufferGetPage(leaf);
+  const PageHeaderData* header = reinterpret_cast<PageHeader>(draft);
+  std::array stretches = {between(0, header->pd_lower),
+                          between(header->pd_upper, reinterpret_cast<PageHeader>(page)->pd_upper),
+                          between(header->pd_special, BLCKSZ)};
+  in_critical_section([&] {
+    for (const Stretch& stretch : stretches) memcpy(page + stretch.start, draft + stretch.start, stretch.size);
+    MarkBufferDirty(leaf);
+    if (!RelationNeedsWAL(index)) return;
+    XLogBeginInsert();
+    XLogRegisterBuffer(0, leaf, REGBUF_STANDARD);
+    for (Stretch& stretch : stretches) {
+      XLogRegisterBufData(0, reinterpret_cast<char*>(&stretch), sizeof(stretch));
+      XLogRegisterBufData(0, draft + stretch.start, stretch.size);
+    }
+    const XLogRecPtr position = XLogInsert(RM_GENERIC_ID, 0);
+    PageSetLSN(page, position);
+  });
+}
+
+// Entries on their way to one leaf, for as long as they belong there and fit.
+struct Run {
+  Relation index;
+  std::span<IndexTuple> rest;
+  bool must_be_unique;
+  RecentLeaf& recent;
+  // Of the first of the rest.
+  OffsetNumber offset;
+
+  [[nodiscard]] bool goes_on(Page page) const { return offset != InvalidOffsetNumber && fits(page, rest.front()); }
+
+  [[nodiscard]] bool promises_to_be_long(Page page) const {
+    return rest.size() >= kEntriesWorthOneRecord &&
+           PageGetFreeSpace(page) >= kEntriesWorthOneRecord * IndexTupleSize(rest.front());
+  }
+
+  void advance(Page page) {
+    // Other sessions append too, so the end will have moved by the next insert.
+    recent.offset = offset == PageGetMaxOffsetNumber(page) ? MaxOffsetNumber : offset;
+    rest = rest.subspan(1);
+    const OffsetNumber latest = std::exchange(offset, InvalidOffsetNumber);
+    if (rest.empty()) return;
+    BTScanInsert key = key_for(index, rest.front(), must_be_unique);
+    offset = offset_on_guessed_leaf(index, key, page, latest);
+    pfree(key);
+  }
+
+  // On a copy, since a comparison may raise an error.
+  void add_together(Buffer leaf) {
+    PGAlignedBlock draft;
+    memcpy(draft.data, BufferGetPage(leaf), BLCKSZ);
+    for (; goes_on(draft.data); advance(draft.data)) put(index, draft.data, offset, rest.front());
+    adopt_and_log(index, leaf, draft.data);
+  }
+
+  void add_to(Buffer leaf) {
+    Page page = BufferGetPage(leaf);
+    for (size_t added = 0; goes_on(page); ++added) {
+      if (added == kEntriesThatShowARun && promises_to_be_long(page)) return add_together(leaf);
+      put_and_log(index, leaf, offset, rest.front());
+      advance(page);
+    }
+  }
+};
 
 }  // namespace
 
@@ -132,13 +222,9 @@ uint64_t spot_of(Bytes key) {
   return spot;
 }
 
-bool try_add_to_leaf(Relation table, Relation index, IndexTuple entry, bool must_be_unique, RecentLeaf& recent) {
-  if (IndexTupleSize(entry) > kLargestEntry) return false;
-  BTScanInsert key = _bt_mkscankey(index, entry);
-  // Without the row's address, every entry for the same values compares equal. They would all be on this leaf, and
-  // whoever else adds one needs its lock.
-  if (must_be_unique) key->scantid = nullptr;
-
+size_t add_to_leaf(Relation table, Relation index, std::span<IndexTuple> entries, bool must_be_unique,
+                   RecentLeaf& recent) {
+  BTScanInsert key = key_for(index, entries.front(), must_be_unique);
   OffsetNumber offset = InvalidOffsetNumber;
   Buffer leaf = recent.lock(index, BT_WRITE);
   if (leaf != InvalidBuffer) offset = offset_on_guessed_leaf(index, key, BufferGetPage(leaf), recent.offset);
@@ -147,12 +233,12 @@ bool try_add_to_leaf(Relation table, Relation index, IndexTuple entry, bool must
     leaf = recent.descend(table, index, key, BT_WRITE);
     if (is_below_high_key(index, key, BufferGetPage(leaf))) offset = offset_by_search(index, key, BufferGetPage(leaf));
   }
-  const bool is_added = offset != InvalidOffsetNumber && try_add_at(index, leaf, offset, entry);
-  // Other sessions append too, so the end will have moved by the next insert.
-  recent.offset = offset == PageGetMaxOffsetNumber(BufferGetPage(leaf)) ? MaxOffsetNumber : offset;
-  _bt_relbuf(index, leaf);
   pfree(key);
-  return is_added;
+  CheckForSerializableConflictIn(index, nullptr, BufferGetBlockNumber(leaf));
+  Run run{index, entries, must_be_unique, recent, offset};
+  run.add_to(leaf);
+  _bt_relbuf(index, leaf);
+  return entries.size() - run.rest.size();
 }
 
 }  // namespace capstan::pg

@@ -3,7 +3,9 @@
 // Call all of this under a guard.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "pg/server.hpp"
 
@@ -39,8 +41,19 @@ class RecentLeaves {
 // The spot of a place, or of any key that ends in a position.
 uint64_t spot_of(Bytes key);
 
-// Adds the entry as index_insert would, if that takes no more than putting it on its leaf.
-// Otherwise it changes nothing and returns false: the leaf is full, or has an equal key that needs looking into.
-bool try_add_to_leaf(Relation table, Relation index, IndexTuple entry, bool must_be_unique, RecentLeaf& recent);
+// The first of a leaf's entries that does not come before the one sought, by bisection.
+template <class ComesBefore>
+OffsetNumber first_offset_past(Page page, const ComesBefore& comes_before) {
+  const ItemIdData* slots = PageGetItemId(page, FirstOffsetNumber);
+  const auto offset_of = [&](const ItemIdData* slot) { return static_cast<OffsetNumber>(slot - slots + 1); };
+  return offset_of(std::partition_point(slots + P_FIRSTDATAKEY(BTPageGetOpaque(page)) - 1,
+                                        slots + PageGetMaxOffsetNumber(page),
+                                        [&](const ItemIdData& slot) { return comes_before(offset_of(&slot)); }));
+}
+
+// Adds leading entries as index_insert would, while that takes no more than putting them on the first one's leaf.
+// Returns how many. None means that the leaf is full, or has an equal key that needs looking into.
+size_t add_to_leaf(Relation table, Relation index, std::span<IndexTuple> entries, bool must_be_unique,
+                   RecentLeaf& recent);
 
 }  // namespace capstan::pg

@@ -13,12 +13,6 @@ IndexTuple tuple_at(Page page, OffsetNumber offset) {
   return reinterpret_cast<IndexTuple>(PageGetItem(page, PageGetItemId(page, offset)));
 }
 
-// The only column is never NULL, and too short to be compressed.
-Bytes key_of(IndexTuple tuple) {
-  char* value = reinterpret_cast<char*>(tuple) + IndexInfoFindDataOffset(tuple->t_info);
-  return {reinterpret_cast<const unsigned char*>(VARDATA_ANY(value)), VARSIZE_ANY_EXHDR(value)};
-}
-
 bool sorts_before(Bytes left, Bytes right) {
   return std::lexicographical_compare(left.data(), left.data() + left.size(), right.data(),
                                       right.data() + right.size());
@@ -26,8 +20,8 @@ bool sorts_before(Bytes left, Bytes right) {
 
 bool is_first_leaf_for(Page page, Bytes low) {
   const BTPageOpaqueData* state = BTPageGetOpaque(page);
-  return sorts_before(key_of(tuple_at(page, P_FIRSTDATAKEY(state))), low) &&
-         (P_RIGHTMOST(state) || !sorts_before(key_of(tuple_at(page, P_HIKEY)), low));
+  return sorts_before(place_bytes_of(tuple_at(page, P_FIRSTDATAKEY(state))), low) &&
+         (P_RIGHTMOST(state) || !sorts_before(place_bytes_of(tuple_at(page, P_HIKEY)), low));
 }
 
 // The leftmost leaf that may hold the key, locked for reading. Invalid if the index is empty.
@@ -51,16 +45,8 @@ Buffer first_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low)
 }
 
 OffsetNumber first_not_before(Page page, Bytes low) {
-  int first = P_FIRSTDATAKEY(BTPageGetOpaque(page));
-  for (int end = PageGetMaxOffsetNumber(page) + 1; first < end;) {
-    const int middle = (first + end) / 2;
-    if (sorts_before(key_of(tuple_at(page, middle)), low)) {
-      first = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  return first;
+  return first_offset_past(
+      page, [&](OffsetNumber offset) { return sorts_before(place_bytes_of(tuple_at(page, offset)), low); });
 }
 
 // Returns whether the range has ended or was cut short, or nothing if it may go on in the next leaf.
@@ -70,8 +56,8 @@ std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size
   const OffsetNumber last = PageGetMaxOffsetNumber(page);
   for (OffsetNumber offset = first_not_before(page, low); offset <= last; ++offset) {
     IndexTuple tuple = tuple_at(page, offset);
-    if (sorts_before(high, key_of(tuple))) return true;
-    const Place place = Place::decode(key_of(tuple));
+    if (sorts_before(high, place_bytes_of(tuple))) return true;
+    const Place place = Place::decode(place_bytes_of(tuple));
     if (places.size() >= full_size && place != places.back().place) return false;
     const std::span<const ItemPointerData> rows =
         BTreeTupleIsPosting(tuple) ? std::span(BTreeTupleGetPosting(tuple), BTreeTupleGetNPosting(tuple))

@@ -101,6 +101,11 @@ class OpenTable : Pinned {
   [[nodiscard]] bool try_update(Row& row);
   [[nodiscard]] bool try_remove(const Row& row);
 
+  // Holds back the index entries of the body's updates, so that neighbours reach their leaf together. This object's
+  // reads and deletes write them first. Nothing else can see them meanwhile, and the body may start no subtransaction.
+  void batch_index_writes(FunctionRef<void()> body);
+  void write_held_entries();
+
   // Changes Table::revision for this session at once, and for the others at commit.
   void announce_change();
   // Differs for every table in the cluster, and after a TRUNCATE or a rewrite.
@@ -110,8 +115,14 @@ class OpenTable : Pinned {
  private:
   struct OpenIndex;
 
+  struct HeldEntries {
+    size_t rows = 0;
+    bool are_updates = false;
+    bool is_batching = false;
+  };
+
   OpenIndex& open_index(size_t number);
-  OpenIndex& open_index(Index index);
+  OpenIndex& open_to_read(Index index);
   int lock_page_of(Tid tid);
   void load(Row& row, HeapTupleData& tuple);
   void index_row(Row& row, HeapTupleData& tuple, bool is_update, bool summaries_only);
@@ -129,6 +140,7 @@ class OpenTable : Pinned {
   uint32_t latest_block_ = 0;
   int latest_buffer_ = 0;
   bool written_ = false;
+  HeldEntries held_;
 };
 
 // Throws if any table differs from its description.

@@ -42,11 +42,19 @@ struct OpenTable::OpenIndex {
   const IndexLayout* layout;
   // Kept for the next look-up, since starting a scan costs more than a descent.
   IndexScanDesc idle_scan;
+  IndexTuple* held;
+  size_t held_count;
 };
 
 // OpenTable::read_places, going forward.
 bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
                  Vector<PlacedTid, 8>& places);
+
+// The first column of an entry that has no NULLs, as stored. A place is too short to be compressed.
+inline Bytes place_bytes_of(IndexTuple entry) {
+  char* value = reinterpret_cast<char*>(entry) + IndexInfoFindDataOffset(entry->t_info);
+  return {reinterpret_cast<const unsigned char*>(VARDATA_ANY(value)), VARSIZE_ANY_EXHDR(value)};
+}
 
 // Pins a buffer if it still holds this block, which spares the look-up.
 inline bool try_pin_again(Relation relation, BlockNumber block, Buffer buffer) {

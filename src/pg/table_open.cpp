@@ -126,6 +126,7 @@ OpenTable::~OpenTable() {
   release([this] {
     for (const OpenIndex& index : std::span(indexes_, layout_->indexes.size())) {
       if (index.idle_scan != nullptr) index_endscan(index.idle_scan);
+      if (index.held != nullptr) pfree(index.held);
       if (index.relation != nullptr) index_close(index.relation, lock_mode_);
     }
     // A claim that found nothing may go on to wait, and should not hold up VACUUM FULL or a dump meanwhile.
@@ -142,7 +143,8 @@ OpenTable::OpenIndex& OpenTable::open_index(size_t number) {
   return index;
 }
 
-OpenTable::OpenIndex& OpenTable::open_index(Index index) {
+OpenTable::OpenIndex& OpenTable::open_to_read(Index index) {
+  write_held_entries();
   const auto found = std::ranges::find(layout_->indexes, Text(index.name), &IndexLayout::name);
   if (found == layout_->indexes.end() || !found->is_plain)
     throw_mismatch(concat("Index capstan.", index.name, " is missing."));

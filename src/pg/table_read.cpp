@@ -154,7 +154,7 @@ void OpenTable::load(Row& row, HeapTupleData& tuple) {
 void OpenTable::scan(Index index, const Key& key, FunctionRef<bool(Row&)> visit, Direction direction) {
   std::optional<Moment> own_moment;
   const Moment& moment = key.as_of != nullptr ? *key.as_of : own_moment.emplace();
-  OpenIndex& open = open_index(index);
+  OpenIndex& open = open_to_read(index);
   EntryScan entries(relation_, open.relation, open.idle_scan, memory_, key, false);
   while (const std::optional<Tid> tid = entries.next(direction)) {
     bool all_dead = false;
@@ -189,7 +189,7 @@ std::optional<Row> OpenTable::find(Index index, std::initializer_list<Value> equ
 
 void OpenTable::scan_dirty(Index index, const Key& key, FunctionRef<bool(Sighting&)> visit) {
   const Moment start;
-  OpenIndex& open = open_index(index);
+  OpenIndex& open = open_to_read(index);
   EntryScan entries(relation_, open.relation, open.idle_scan, memory_, key, false);
   while (const std::optional<Tid> tid = entries.next(Direction::forward)) {
     Sighting sighting = inspect(*tid, &start);
@@ -199,7 +199,7 @@ void OpenTable::scan_dirty(Index index, const Key& key, FunctionRef<bool(Sightin
 
 bool OpenTable::read_places(Index index, const PlaceKey& low, const PlaceKey& high, size_t limit,
                             Vector<PlacedTid, 8>& places, Direction direction) {
-  OpenIndex& open = open_index(index);
+  OpenIndex& open = open_to_read(index);
   if (direction == Direction::forward) {
     RecentLeaf& recent = open.layout->read_leaves.at(spot_of(low.bytes()));
     return read_leaves(relation_, open.relation, recent, low.bytes(), high.bytes(), limit, places);

@@ -1,13 +1,11 @@
-// Locking and changing rows, and keeping every index of the table in step.
+// Locking and changing rows.
 #include "pg/page_reuse.hpp"
 #include "pg/table_layout.hpp"
 
 extern "C" {
-#include <access/amapi.h>
 #include <access/multixact.h>
 #include <access/tableam.h>
-#include <catalog/index.h>
-#include <executor/executor.h>
+#include <executor/tuptable.h>
 #include <storage/procarray.h>
 }
 
@@ -19,79 +17,12 @@ LockTupleMode tuple_mode(RowLock mode) {
   return mode == RowLock::no_key_update ? LockTupleNoKeyExclusive : LockTupleExclusive;
 }
 
-// For an index that a user added: any access method, expression or predicate.
-void insert_through_executor(Relation table, Relation index, HeapTuple tuple, IndexUniqueCheck check) {
-  EState* executor = CreateExecutorState();
-  MemoryContext caller_memory = MemoryContextSwitchTo(executor->es_query_cxt);
-  IndexInfo* info = BuildIndexInfo(index);
-  TupleTableSlot* slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsHeapTuple);
-  ExprContext* context = GetPerTupleExprContext(executor);
-  context->ecxt_scantuple = ExecStoreHeapTuple(tuple, slot, false);
-  if (ExecQual(ExecPrepareQual(info->ii_Predicate, executor), context)) {
-    std::array<Datum, INDEX_MAX_KEYS> values{};
-    std::array<bool, INDEX_MAX_KEYS> nulls{};
-    FormIndexDatum(info, slot, executor, values.data(), nulls.data());
-    index_insert(index, values.data(), nulls.data(), &tuple->t_self, table, check, false, info);
-#if PG_VERSION_NUM >= 170000
-    index_insert_cleanup(index, info);
-#endif
-  }
-  ExecDropSingleTupleTableSlot(slot);
-  MemoryContextSwitchTo(caller_memory);
-  FreeExecutorState(executor);
-}
-
-bool summarizes([[maybe_unused]] Relation index) {
-#if PG_VERSION_NUM >= 160000
-  return index->rd_indam->amsummarizing;
-#else
-  return false;
-#endif
-}
-
 [[noreturn]] void throw_unlocked(Relation table) {
   throw Error(sqlstate::kInternal,
               concat("row of capstan.", RelationGetRelationName(table), " changed under its writer"));
 }
 
 }  // namespace
-
-void OpenTable::index_row(Row& row, HeapTupleData& tuple, bool is_update, bool summaries_only) {
-  for (size_t number = 0; number < layout_->indexes.size(); ++number) {
-    const IndexLayout& layout = layout_->indexes[number];
-    if (layout.is_plain && (summaries_only || (layout.required_column && row.nulls_[*layout.required_column])))
-      continue;
-    Relation index = open_index(number).relation;
-    const FormData_pg_index* definition = index->rd_index;
-    if (!definition->indisready || (summaries_only && !summarizes(index))) continue;
-
-    // No update gives a row a primary key that another row could have.
-    const bool keeps_key = is_update && definition->indisprimary;
-    const IndexUniqueCheck check = definition->indisunique && !keeps_key ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO;
-    // New rows arrive at one end of a key, and updated ones wherever the claims have got to.
-    const int first_column = definition->indkey.values[0] - 1;
-    const bool has_place = layout.is_plain && layout.is_on_places && !row.nulls_[first_column];
-    const uint64_t spot = has_place ? spot_of(Codec<Bytes>::decode(row.datums_[first_column])) : uint64_t{is_update};
-    guard([&] {
-      if (!layout.is_plain) return insert_through_executor(relation_, index, &tuple, check);
-      std::array<Datum, INDEX_MAX_KEYS> values;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      std::array<bool, INDEX_MAX_KEYS> nulls;    // NOLINT(cppcoreguidelines-pro-type-member-init)
-      for (int i = 0; i < definition->indnatts; ++i) {
-        values[i] = row.datums_[definition->indkey.values[i] - 1];
-        nulls[i] = row.nulls_[definition->indkey.values[i] - 1];
-      }
-      IndexTuple entry = index_form_tuple(RelationGetDescr(index), values.data(), nulls.data());
-      entry->t_tid = tuple.t_self;
-      const bool is_added =
-          try_add_to_leaf(relation_, index, entry, check == UNIQUE_CHECK_YES, layout.written_leaves.at(spot));
-      pfree(entry);
-      if (is_added) return;
-      // Looking for old versions to delete pays only for a row that is updated again and again, as by heartbeats.
-      const bool may_churn = keeps_key && HeapTupleHeaderGetRawXmax(tuple.t_data) != InvalidTransactionId;
-      index_insert(index, values.data(), nulls.data(), &tuple.t_self, relation_, check, may_churn, nullptr);
-    });
-  }
-}
 
 void OpenTable::insert(Row& row) {
   written_ = true;
@@ -124,13 +55,15 @@ void OpenTable::insert(std::span<Row> rows) {
     }
     heap_multi_insert(relation_, slots.data(), static_cast<int>(slots.size()), GetCurrentCommandId(true), 0, nullptr);
   });
-  for (size_t i = 0; i < rows.size(); ++i) {
-    HeapTuple tuple = reinterpret_cast<HeapTupleTableSlot*>(slots[i])->tuple;
-    tuple->t_self = slots[i]->tts_tid;
-    rows[i].tid_ = to_tid(tuple->t_self);
-    rows[i].written_here_ = true;
-    index_row(rows[i], *tuple, false, false);
-  }
+  batch_index_writes([&] {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      HeapTuple tuple = reinterpret_cast<HeapTupleTableSlot*>(slots[i])->tuple;
+      tuple->t_self = slots[i]->tts_tid;
+      rows[i].tid_ = to_tid(tuple->t_self);
+      rows[i].written_here_ = true;
+      index_row(rows[i], *tuple, false, false);
+    }
+  });
 }
 
 void OpenTable::before_changing(const Row& row) {
@@ -168,6 +101,7 @@ bool OpenTable::write_update(Row& row, bool wait) {
 }
 
 bool OpenTable::write_delete(const Row& row, bool wait) {
+  write_held_entries();
   before_changing(row);
   const TM_Result outcome = guard([&] {
     ItemPointerData pointer = to_pointer(row.tid_);

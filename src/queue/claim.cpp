@@ -51,7 +51,12 @@ shmem::Look claim_once(const Claimant& claimant, Deliver deliver, size_t& delive
       return true;
     };
     Selection selection(entries, scope, gate, pg::Access::write, wanted, take);
-    look = selection.run(lapses);
+    const auto select = [&] { look = selection.run(lapses); };
+    if (wanted == 1) {
+      select();
+    } else {
+      entries.table().batch_index_writes(select);
+    }
     if (selection.went_back()) std::ranges::sort(leased, std::less{}, [](const Entry& row) { return rank_of(row); });
     gate.finish();
     more = lapses.has_more && leased.size() < claimant.max_entries;

@@ -59,6 +59,7 @@ void PlacedTable::note_change(uint64_t subject, uint64_t partition) {
 }
 
 void PlacedTable::flush() {
+  write_held_entries();
   if (writes_.empty() && changes_.empty()) return;
   const uint64_t storage = storage_id();
   with_hints([&](HintStore& hints) {

@@ -23,6 +23,7 @@ class PlacedTable : private pg::OpenTable {
   PlacedTable(pg::Table& table, pg::Access access, std::span<const PlaceIndex> indexes);
   ~PlacedTable();
 
+  using OpenTable::batch_index_writes;
   using OpenTable::contains;
   using OpenTable::find;
   using OpenTable::has_written;

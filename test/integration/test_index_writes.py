@@ -18,12 +18,18 @@ def drain(client, jobs):
 
 
 def test_replay_makes_the_same_index_pages(new_server):
-    primary = new_server(wal_consistency_checking="btree")
+    primary = new_server(wal_consistency_checking="btree,generic")
     db = primary.create_database()
     standby = primary.standby()
     a = Client(db)
     a.enqueue_many(1500)
     drain(a, 1500)
+    # Look-ups mark dead entries without logging that, and the next batches land among them.
+    for _ in range(20):
+        jobs = a.enqueue_many(60)
+        drain(a, 30)
+        a.column("SELECT (capstan.queue_get(id)).id FROM unnest(%s::bigint[]) AS id", jobs)
+        drain(a, 30)
     with MixedLoad(db.dsn) as load:
         load.make_progress()
     position = a.value("SELECT pg_current_wal_flush_lsn()")
@@ -82,3 +88,48 @@ def test_a_claim_counts_as_a_use_of_its_index(db):
     a.run("BEGIN")
     a.take()
     assert a.value("SELECT pg_stat_get_xact_numscans('capstan.entry_place'::regclass)") > 0
+
+
+def test_a_batch_logs_its_neighbouring_entries_together(db):
+    a = Client(db)
+    a.run("CREATE EXTENSION pg_walinspect")
+    a.enqueue()
+
+    def index_records(work):
+        start = a.value("SELECT pg_current_wal_insert_lsn()")
+        work()
+        a.run("CHECKPOINT")
+        return a.value(
+            """SELECT count(*) FROM pg_get_wal_records_info(%s, pg_current_wal_flush_lsn())
+               WHERE resource_manager IN ('Btree', 'Generic')""",
+            start,
+        )
+
+    # Each job has two index entries, and gets two more when it is claimed.
+    assert 0 < index_records(lambda: a.enqueue_many(1000)) < 200
+    assert 0 < index_records(lambda: a.claim_ids(1000)) < 400
+    assert_indexes_are_sound(db)
+
+
+def test_a_unique_index_refuses_a_duplicate_inside_a_batch(db):
+    a = Client(db)
+    a.run("CREATE UNIQUE INDEX ON capstan.entry (partition_key) WHERE partition_key IS NOT NULL")
+    enqueue = "SELECT capstan.queue_enqueue_batch('q', array_fill('1'::jsonb, ARRAY[%s]), partition_keys => %s)"
+    keys = [f"{number:03}" for number in range(100)]
+    for again in (0, 1, 50, 99):
+        with pytest.raises(errors.UniqueViolation):
+            a.run(enqueue, 101, [*keys, keys[again]])
+    a.run(enqueue, 100, keys)
+    assert_indexes_are_sound(db)
+
+
+def test_a_batch_claim_that_fails_half_way_leaves_sound_indexes(db):
+    a = Client(db)
+    jobs = a.enqueue_many(600)
+    a.run(f"CREATE INDEX fragile ON capstan.entry ((1 / (id - {jobs[400]}))) WHERE attempts > 0")
+    with pytest.raises(errors.DivisionByZero):
+        a.claim_ids(600)
+    a.run("DROP INDEX capstan.fragile")
+    a.run("VACUUM capstan.entry")
+    assert a.claim_ids(600) == jobs
+    assert_indexes_are_sound(db)
