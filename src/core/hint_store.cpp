@@ -53,7 +53,9 @@ struct HintStore::State {
   KnownLane* read_complete(const LaneId& id) {
     KnownLane* lane = find(id);
     if (lane == nullptr || lane->exploration.state != Exploration::State::complete) return nullptr;
-    by_last_read.splice(by_last_read.end(), by_last_read, by_last_read.iterator_to(*lane));
+    // Reordering moves cache lines between processors, and the order matters only once memory may run short.
+    if (arena && arena->get_free_memory() < arena->get_size() / 2)
+      by_last_read.splice(by_last_read.end(), by_last_read, by_last_read.iterator_to(*lane));
     return lane;
   }
 
@@ -176,6 +178,11 @@ std::optional<Instant> HintStore::list(const LaneId& id, Policy policy, Instant 
   if (lane == nullptr) return std::nullopt;
   lane->hint.adopt(policy);
   return lane->hint.list(horizon, after, limit, visit);
+}
+
+std::optional<Instant> HintStore::earliest(const LaneId& id, const Track& track) {
+  const KnownLane* lane = state_->read_complete(id);
+  return lane == nullptr ? std::nullopt : std::optional(lane->hint.earliest(track));
 }
 
 std::optional<uint64_t> HintStore::copy_spans(const LaneId& id, const Track& track,

@@ -98,6 +98,9 @@ class HintStore : Pinned {
   std::optional<Instant> list(const LaneId& id, Policy policy, Instant horizon, const std::optional<Rank>& after,
                               size_t limit, FunctionRef<void(const Rank&)> visit);
 
+  // No live entry of the track comes before this. Nothing if the lane is not complete.
+  std::optional<Instant> earliest(const LaneId& id, const Track& track);
+
   // Returns the moment to quote in Findings, or nothing if the lane is not complete.
   std::optional<uint64_t> copy_spans(const LaneId& id, const Track& track, FunctionRef<void(const Span&)> visit);
   // Returns the moment to quote for whatever is read next.

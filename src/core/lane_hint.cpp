@@ -55,9 +55,15 @@ void LaneHint::change(const Track& track, FunctionRef<void(Node&)> edit) {
   const auto found = tracks_.find(track);
   const bool is_new = found == tracks_.end();
   Node& node = is_new ? create(track) : *found;
-  if (!is_new) unfile(node);
+  // The only due track is in order whatever its rank, and the next listing parks it if need be.
+  const bool stays_filed = !is_new && !node.parked && &*due_.begin() == &*due_.rbegin();
+  if (!is_new && !stays_filed) unfile(node);
   edit(node);
-  if (!node.spans.empty()) return park(node);
+  if (!node.spans.empty()) {
+    if (!stays_filed) park(node);
+    return;
+  }
+  if (stays_filed) unfile(node);
   tracks_.erase(tracks_.iterator_to(node));
   destroy(node);
 }
@@ -134,12 +140,17 @@ Instant LaneHint::list(Instant horizon, const std::optional<Rank>& after, size_t
       visit(RankOf{}(node));
       --limit;
     } else {
-      // An earlier reader's clock was ahead of this one's.
+      // It has changed, or an earlier reader's clock was ahead of this one's.
       unfile(node);
       park(node);
     }
   }
   return parked_.empty() ? Instant::infinity() : wake_of(*parked_.begin());
+}
+
+Instant LaneHint::earliest(const Track& track) const {
+  const auto node = tracks_.find(track);
+  return node == tracks_.end() ? Instant::infinity() : node->spans.front().first.at;
 }
 
 void LaneHint::copy_spans(const Track& track, FunctionRef<void(const Span&)> visit) const {

@@ -27,6 +27,7 @@ class LaneHint : Pinned {
   void adopt(Policy policy);
 
   Instant list(Instant horizon, const std::optional<Rank>& after, size_t limit, FunctionRef<void(const Rank&)> visit);
+  [[nodiscard]] Instant earliest(const Track& track) const;
   void copy_spans(const Track& track, FunctionRef<void(const Span&)> visit) const;
 
  private:

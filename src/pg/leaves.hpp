@@ -19,7 +19,7 @@ namespace capstan::pg {
 struct RecentLeaf {
   BlockNumber block = InvalidBlockNumber;
   Buffer buffer = InvalidBuffer;
-  // Where the latest insert went, or MaxOffsetNumber if that was the end of the leaf.
+  // Where the latest read began or insert went. MaxOffsetNumber for an insert at the end of the leaf.
   OffsetNumber offset = InvalidOffsetNumber;
   uint16_t uses = 0;
 

@@ -9,6 +9,9 @@ extern "C" {
 namespace capstan::pg {
 namespace {
 
+// The head of a queue moves by about one entry for each other session that claims.
+constexpr int kStepsFromLatest = 8;
+
 IndexTuple tuple_at(Page page, OffsetNumber offset) {
   return reinterpret_cast<IndexTuple>(PageGetItem(page, PageGetItemId(page, offset)));
 }
@@ -18,16 +21,40 @@ bool sorts_before(Bytes left, Bytes right) {
                                       right.data() + right.size());
 }
 
-bool is_first_leaf_for(Page page, Bytes low) {
+bool is_before(Page page, OffsetNumber offset, Bytes key) {
+  return sorts_before(place_bytes_of(tuple_at(page, offset)), key);
+}
+
+OffsetNumber first_not_before(Page page, Bytes low) {
+  return first_offset_past(page, [&](OffsetNumber offset) { return is_before(page, offset, low); });
+}
+
+// Where reading starts, if this is the leftmost leaf that may hold the key.
+OffsetNumber start_on_guessed_leaf(Page page, Bytes low, OffsetNumber latest) {
   const BTPageOpaqueData* state = BTPageGetOpaque(page);
-  return sorts_before(place_bytes_of(tuple_at(page, P_FIRSTDATAKEY(state))), low) &&
-         (P_RIGHTMOST(state) || !sorts_before(place_bytes_of(tuple_at(page, P_HIKEY)), low));
+  const int last = PageGetMaxOffsetNumber(page);
+  if (latest > P_FIRSTDATAKEY(state) && latest <= last && is_before(page, latest - 1, low)) {
+    for (int offset = latest; offset <= std::min(last, latest + kStepsFromLatest); ++offset) {
+      if (!is_before(page, offset, low)) return offset;
+    }
+  }
+  const bool is_first =
+      is_before(page, P_FIRSTDATAKEY(state), low) && (P_RIGHTMOST(state) || !is_before(page, P_HIKEY, low));
+  return is_first ? first_not_before(page, low) : InvalidOffsetNumber;
 }
 
 // The leftmost leaf that may hold the key, locked for reading. Invalid if the index is empty.
+// It leaves in `recent` the offset to start from, if that is known.
 Buffer first_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low) {
-  Buffer leaf = guard([&] { return recent.lock(index, BT_READ); });
-  if (leaf != InvalidBuffer && is_first_leaf_for(BufferGetPage(leaf), low)) return leaf;
+  Buffer leaf = guard([&] {
+    // Or reports of unused indexes would advise dropping these.
+    pgstat_count_index_scan(index);
+    return recent.lock(index, BT_READ);
+  });
+  if (leaf != InvalidBuffer) {
+    recent.offset = start_on_guessed_leaf(BufferGetPage(leaf), low, recent.offset);
+    if (recent.offset != InvalidOffsetNumber) return leaf;
+  }
 
   Datum value = Codec<Bytes>::encode(low);
   return guard([&] {
@@ -44,17 +71,11 @@ Buffer first_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low)
   });
 }
 
-OffsetNumber first_not_before(Page page, Bytes low) {
-  return first_offset_past(
-      page, [&](OffsetNumber offset) { return sorts_before(place_bytes_of(tuple_at(page, offset)), low); });
-}
-
 // Returns whether the range has ended or was cut short, or nothing if it may go on in the next leaf.
 // Entries marked dead are included: a reader could not note its progress through them otherwise.
-std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size, Vector<PlacedTid, 8>& places) {
-  if (P_IGNORE(BTPageGetOpaque(page))) return std::nullopt;
+std::optional<bool> read_leaf(Page page, OffsetNumber start, Bytes high, size_t full_size, Vector<PlacedTid, 8>& places) {
   const OffsetNumber last = PageGetMaxOffsetNumber(page);
-  for (OffsetNumber offset = first_not_before(page, low); offset <= last; ++offset) {
+  for (OffsetNumber offset = start; offset <= last; ++offset) {
     IndexTuple tuple = tuple_at(page, offset);
     if (sorts_before(high, place_bytes_of(tuple))) return true;
     const Place place = Place::decode(place_bytes_of(tuple));
@@ -72,12 +93,12 @@ std::optional<bool> read_leaf(Page page, Bytes low, Bytes high, size_t full_size
 bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
                  Vector<PlacedTid, 8>& places) {
   const size_t full_size = places.size() + limit;
-  // Or reports of unused indexes would advise dropping these.
-  guard([&] { pgstat_count_index_scan(index); });
   Buffer leaf = first_leaf(table, index, recent, low);
-  while (leaf != InvalidBuffer) {
+  for (OffsetNumber start = recent.offset; leaf != InvalidBuffer; start = InvalidOffsetNumber) {
     Page page = BufferGetPage(leaf);
-    const std::optional<bool> outcome = read_leaf(page, low, high, full_size, places);
+    std::optional<bool> outcome;
+    if (!P_IGNORE(BTPageGetOpaque(page)))
+      outcome = read_leaf(page, start == InvalidOffsetNumber ? first_not_before(page, low) : start, high, full_size, places);
     // A later split moves right only what has been read. The caller's snapshot keeps the next leaf from being recycled.
     const BlockNumber next = outcome ? P_NONE : BTPageGetOpaque(page)->btpo_next;
     leaf = guard([&] {

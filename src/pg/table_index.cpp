@@ -43,7 +43,7 @@ bool summarizes([[maybe_unused]] Relation index) {
 #endif
 }
 
-RecentLeaf& leaf_for(Relation index, const IndexLayout& layout, IndexTuple entry, bool is_update) {
+RecentLeaf& leaf_for(const IndexLayout& layout, IndexTuple entry, bool is_update) {
   // New rows arrive at one end of a key, and updated ones wherever the claims have got to.
   const bool has_place = layout.is_on_places && !IndexTupleHasNulls(entry);
   return layout.written_leaves.at(has_place ? spot_of(place_bytes_of(entry)) : uint64_t{is_update});
@@ -75,7 +75,7 @@ struct EntryWriter {
     const bool must_be_unique = check_for(index, is_update) == UNIQUE_CHECK_YES;
     for (std::span<IndexTuple> rest = entries; !rest.empty();) {
       const size_t added =
-          add_to_leaf(table, index, rest, must_be_unique, leaf_for(index, layout, rest.front(), is_update));
+          add_to_leaf(table, index, rest, must_be_unique, leaf_for(layout, rest.front(), is_update));
       if (added == 0) add_through_server(rest.front());
       rest = rest.subspan(std::max<size_t>(added, 1));
     }

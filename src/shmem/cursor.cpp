@@ -83,7 +83,19 @@ void Cursor::add_lane(const PlaceIndex& index, const Lane& lane, std::optional<u
   list_tracks(sources_.emplace_back(Source{index, lane, owner}));
 }
 
+// Every claim asks for lapsed leases, and there are mostly none.
+bool Cursor::is_beyond_horizon(const Lane& lane, const Track& track) {
+  if (reading_.horizon == Instant::infinity()) return false;
+  const LaneId id{table_.storage_id(), lane};
+  std::optional<Instant> earliest;
+  with_hints([&](HintStore& hints) { earliest = hints.earliest(id, track); });
+  if (!earliest || *earliest <= reading_.horizon) return false;
+  next_due_ = std::min(next_due_, *earliest);
+  return true;
+}
+
 void Cursor::add_track(const PlaceIndex& index, const Lane& lane, const Track& track) {
+  if (is_beyond_horizon(lane, track)) return;
   auto reader = std::make_unique<TrackReader>(table_, index, lane, track, reading_);
   if (!reader->use_shared_hints() && make_known(table_, index, lane)) reader->use_shared_hints();
   enqueue({{0, track, {}}, std::move(reader)});
@@ -100,6 +112,7 @@ void Cursor::list_tracks(Source& source) {
   std::optional<Rank> after = source.listed.empty() ? std::nullopt : std::optional(source.listed.back());
   // Between two steps a write can move a track to before `after`. Whoever counts entries must not miss it.
   const size_t limit = reading_.uncommitted ? SIZE_MAX : after ? kTracksPerStep : kFirstListing;
+  for (const Rank& rank : source.listed) listed_before_.emplace(source.lane, rank.track);
   source.listed.clear();
   source.next = 0;
 
@@ -129,7 +142,7 @@ const Rank* Cursor::next_listed(Source& source) {
     if (source.next == source.listed.size()) return nullptr;
     const Rank& rank = source.listed[source.next];
     const bool is_wanted = !source.owner || rank.track.owner == 0 || rank.track.owner == *source.owner;
-    if (is_wanted && !opened_.contains({source.lane, rank.track})) return &rank;
+    if (is_wanted && !listed_before_.contains({source.lane, rank.track})) return &rank;
   }
 }
 
@@ -146,7 +159,6 @@ bool Cursor::open_better_track() {
   if (best_source == nullptr) return false;
 
   ++best_source->next;
-  opened_.emplace(best_source->lane, best->track);
   auto reader = std::make_unique<TrackReader>(table_, best_source->index, best_source->lane, best->track, reading_);
   if (!best_source->own_store) reader->use_shared_hints();
   enqueue({*best, std::move(reader)});

@@ -67,6 +67,7 @@ class Cursor : Pinned {
     bool is_short_lane = false;
   };
 
+  bool is_beyond_horizon(const Lane& lane, const Track& track);
   const Rank* next_listed(Source& source);
   void list_tracks(Source& source);
   bool open_better_track();
@@ -82,7 +83,8 @@ class Cursor : Pinned {
   // A heap, best first.
   pg::Vector<OpenTrack, 4> open_;
   OpenTrack current_;
-  boost::container::set<std::pair<Lane, Track>, std::less<>, pg::Allocator<std::pair<Lane, Track>>> opened_;
+  // A track whose rank has changed may be listed again.
+  boost::container::set<std::pair<Lane, Track>, std::less<>, pg::Allocator<std::pair<Lane, Track>>> listed_before_;
   // Turns taken during this read, which come after all that were taken before it.
   boost::container::map<uint64_t, uint64_t, std::less<>, pg::Allocator<std::pair<const uint64_t, uint64_t>>> turns_;
   uint64_t latest_turn_ = UINT64_MAX / 2;
