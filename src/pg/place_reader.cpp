@@ -73,7 +73,8 @@ Buffer first_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low)
 
 // Returns whether the range has ended or was cut short, or nothing if it may go on in the next leaf.
 // Entries marked dead are included: a reader could not note its progress through them otherwise.
-std::optional<bool> read_leaf(Page page, OffsetNumber start, Bytes high, size_t full_size, Vector<PlacedTid, 8>& places) {
+std::optional<bool> read_leaf(Page page, OffsetNumber start, Bytes high, size_t full_size,
+                              Vector<PlacedTid, 8>& places) {
   const OffsetNumber last = PageGetMaxOffsetNumber(page);
   for (OffsetNumber offset = start; offset <= last; ++offset) {
     IndexTuple tuple = tuple_at(page, offset);
@@ -98,7 +99,8 @@ bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, 
     Page page = BufferGetPage(leaf);
     std::optional<bool> outcome;
     if (!P_IGNORE(BTPageGetOpaque(page)))
-      outcome = read_leaf(page, start == InvalidOffsetNumber ? first_not_before(page, low) : start, high, full_size, places);
+      outcome =
+          read_leaf(page, start == InvalidOffsetNumber ? first_not_before(page, low) : start, high, full_size, places);
     // A later split moves right only what has been read. The caller's snapshot keeps the next leaf from being recycled.
     const BlockNumber next = outcome ? P_NONE : BTPageGetOpaque(page)->btpo_next;
     leaf = guard([&] {

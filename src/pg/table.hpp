@@ -137,8 +137,7 @@ class OpenTable : Pinned {
   std::shared_ptr<const TableLayout> layout_;
   OpenIndex* indexes_ = nullptr;
   MemoryContextData* memory_ = current_memory();
-  uint32_t latest_block_ = 0;
-  int latest_buffer_ = 0;
+  std::optional<uint32_t> pruned_block_;
   bool written_ = false;
   HeldEntries held_;
 };

@@ -74,8 +74,7 @@ struct EntryWriter {
   void add_and_free(std::span<IndexTuple> entries) const {
     const bool must_be_unique = check_for(index, is_update) == UNIQUE_CHECK_YES;
     for (std::span<IndexTuple> rest = entries; !rest.empty();) {
-      const size_t added =
-          add_to_leaf(table, index, rest, must_be_unique, leaf_for(layout, rest.front(), is_update));
+      const size_t added = add_to_leaf(table, index, rest, must_be_unique, leaf_for(layout, rest.front(), is_update));
       if (added == 0) add_through_server(rest.front());
       rest = rest.subspan(std::max<size_t>(added, 1));
     }

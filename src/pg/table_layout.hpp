@@ -3,6 +3,7 @@
 
 #include "pg/leaves.hpp"
 #include "pg/table.hpp"
+#include "pg/tuple_former.hpp"
 
 extern "C" {
 #include <access/genam.h>
@@ -31,6 +32,10 @@ struct IndexLayout {
 
 struct TableLayout {
   std::vector<IndexLayout> indexes;
+  mutable TupleFormer former;
+  // The page that this session read last, and the buffer that may still hold it.
+  mutable BlockNumber latest_block = InvalidBlockNumber;
+  mutable Buffer latest_buffer = InvalidBuffer;
 
   // Locks and opens the table, and brings its cached layout up to date.
   static Relation open(Table& table, LOCKMODE mode, std::shared_ptr<const TableLayout>& layout);

@@ -29,6 +29,12 @@ Oid oid_of(const char* name) {
   return oid;
 }
 
+Relation open_if_still_there(Oid locked, LOCKMODE mode) {
+  Relation relation = try_table_open(locked, NoLock);
+  if (relation == nullptr) UnlockRelationOid(locked, mode);
+  return relation;
+}
+
 void check_columns(Relation relation, const std::vector<AnyColumn>& columns) {
   TupleDesc description = RelationGetDescr(relation);
   const auto matches = [&](const AnyColumn& column) {
@@ -88,7 +94,11 @@ Relation TableLayout::open(Table& table, LOCKMODE mode, std::shared_ptr<const Ta
   for (;;) {
     if (!table.layout_) table.oid_ = oid_of(table.name_);
     const uint64_t revision = table.revision_;
-    Relation relation = guard([&] { return try_table_open(table.oid_, mode); });
+    Relation relation = guard([&] {
+      LockRelationOid(table.oid_, mode);
+      // With no news, it is known to exist.
+      return table.layout_ ? table_open(table.oid_, NoLock) : open_if_still_there(table.oid_, mode);
+    });
     if (relation == nullptr) {
       table.layout_.reset();
       continue;

@@ -135,13 +135,12 @@ Moment::~Moment() {
 
 // Neighbours in an index are mostly neighbours in the table.
 Buffer OpenTable::lock_page_of(Tid tid) {
-  if (tid.block != latest_block_ || !try_pin_again(relation_, latest_block_, latest_buffer_)) {
-    latest_buffer_ = ReadBuffer(relation_, tid.block);
-    latest_block_ = tid.block;
-    heap_page_prune_opt(relation_, latest_buffer_);
-  }
-  LockBuffer(latest_buffer_, BUFFER_LOCK_SHARE);
-  return latest_buffer_;
+  Buffer& buffer = layout_->latest_buffer;
+  if (std::exchange(layout_->latest_block, tid.block) != tid.block || !try_pin_again(relation_, tid.block, buffer))
+    buffer = ReadBuffer(relation_, tid.block);
+  if (std::exchange(pruned_block_, tid.block) != tid.block) heap_page_prune_opt(relation_, buffer);
+  LockBuffer(buffer, BUFFER_LOCK_SHARE);
+  return buffer;
 }
 
 void OpenTable::load(Row& row, HeapTupleData& tuple) {

@@ -27,7 +27,7 @@ LockTupleMode tuple_mode(RowLock mode) {
 void OpenTable::insert(Row& row) {
   written_ = true;
   HeapTuple tuple = guard([&] {
-    HeapTuple formed = heap_form_tuple(RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data());
+    HeapTuple formed = layout_->former.form(RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data());
     formed->t_tableOid = RelationGetRelid(relation_);
     heap_insert(relation_, formed, GetCurrentCommandId(true), 0, nullptr);
     return formed;
@@ -51,7 +51,8 @@ void OpenTable::insert(std::span<Row> rows) {
     TupleDesc description = CreateTupleDescCopy(RelationGetDescr(relation_));
     for (size_t i = 0; i < rows.size(); ++i) {
       slots[i] = MakeSingleTupleTableSlot(description, &TTSOpsHeapTuple);
-      ExecStoreHeapTuple(heap_form_tuple(description, rows[i].datums_.data(), rows[i].nulls_.data()), slots[i], true);
+      ExecStoreHeapTuple(layout_->former.form(description, rows[i].datums_.data(), rows[i].nulls_.data()), slots[i],
+                         true);
     }
     heap_multi_insert(relation_, slots.data(), static_cast<int>(slots.size()), GetCurrentCommandId(true), 0, nullptr);
   });
@@ -74,7 +75,7 @@ void OpenTable::before_changing(const Row& row) {
 bool OpenTable::write_update(Row& row, bool wait) {
   before_changing(row);
   HeapTuple tuple =
-      guard([&] { return heap_form_tuple(RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
+      guard([&] { return layout_->former.form(RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
   // A lone update mostly finds room on its own page.
   if (written_) aim_at_vacated_page(*this, relation_, tuple->t_len);
   const TM_Result outcome = guard([&] {

@@ -1,6 +1,7 @@
 #include "queue/claim.hpp"
 
 #include "pg/settings.hpp"
+#include "queue/lone_claim.hpp"
 #include "queue/selection.hpp"
 #include "queue/topics.hpp"
 #include "queue/transitions.hpp"
@@ -37,6 +38,11 @@ shmem::Look claim_once(const Claimant& claimant, Deliver deliver, size_t& delive
   Entries entries(pg::Access::write);
   hooks.on_use();
   const Scope scope(claimant);
+
+  if (try_claim_lone_job(entries, scope, deliver)) {
+    delivered = 1;
+    return {.done = true};
+  }
 
   pg::Vector<Entry, 1> leased;
   shmem::Look look;
