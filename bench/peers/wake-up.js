@@ -78,6 +78,19 @@ export const systems = {
     );
   },
 
+  // One INSERT that wakes another session, which claims nothing and gets no payload.
+  async "INSERT and NOTIFY"({ url, client, payload }) {
+    const listener = new pg.Client(url);
+    await listener.connect();
+    await listener.on("notification", received).query("LISTEN work");
+    await client.query("CREATE TABLE work (payload jsonb)");
+    const text = "WITH added AS (INSERT INTO work VALUES ($1)) SELECT pg_notify('work', '')";
+    return timed(
+      () => client.query({ name: "enqueue", text }, [payload]),
+      async () => 0,
+    );
+  },
+
   // With the same pauses, so that it too has to wake a sleeping processor.
   async "SELECT 1"({ client }) {
     return timed(

@@ -14,5 +14,9 @@ class Floor(Sink):
             return "INSERT INTO floor VALUES (:payload);"
         return "INSERT INTO floor SELECT unnest(:payload::jsonb[]);"
 
+    def insert_twice(self, jobs: int) -> float:
+        """As many commits as a claim and an ack take, with the least work in them."""
+        return self.run(f"{self.enqueue_script()}\n{self.enqueue_script()}", jobs, 2 * jobs)
+
     def count(self) -> int:
         return int(self.db.value("SELECT count(*) FROM floor"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..database import Load
-from ..harness import Bench
+from ..harness import Bench, Trial
 from ..queues import Baseline, Capstan, Floor, PgQ, Queue, Sink
 from ..results import Result, Samples, at_least
 
@@ -40,8 +40,9 @@ def enqueue_batch(bench: Bench) -> Iterator[Result]:
 
 
 def claim(bench: Bench) -> Iterator[Result]:
-    """claim 1 and ack 1, beside the baseline"""
-    samples = _claims(bench, Load(), Capstan, Baseline)
+    """claim 1 and ack 1, beside the baseline and the floor's INSERT done twice"""
+    trials: dict[str, Trial] = {system.name: system(bench.database()).drain for system in (Capstan, Baseline)}
+    samples = bench.race(trials | {"floor, twice": Floor(bench.database()).insert_twice})
     must, aim = at_least(1.1, "baseline"), at_least(1.6, "baseline")
     yield Result("Claim 1, ack 1", RATE, samples, [must], [aim])
 

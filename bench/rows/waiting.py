@@ -22,7 +22,7 @@ SPACING = 0.00373
 
 def wake_up(bench: Bench) -> Iterator[Result]:
     """from an enqueue to an idle worker's claim, beside graphile-worker"""
-    systems = (SUBJECT, "graphile-worker", "graphile-worker's addJob", "SELECT 1")
+    systems = (SUBJECT, "graphile-worker", "graphile-worker's addJob", "INSERT and NOTIFY", "SELECT 1")
     peers = [NodePeer(bench, "wake-up", system) for system in systems]
     for peer in peers:
         peer.trial(bench.size(400, 10))

@@ -18,21 +18,11 @@ MemoryContext emptied_error_memory() {
   return memory;
 }
 
-bool succeeds(FunctionRef<void()> body) {
-  MemoryContext caller_memory = CurrentMemoryContext;
-  volatile bool succeeded = true;
-  PG_TRY();
-  { body(); }
-  PG_CATCH();
-  { succeeded = false; }
-  PG_END_TRY();
-  if (succeeded) return true;
-
+void keep_error(MemoryContext caller_memory) {
   MemoryContextSwitchTo(emptied_error_memory());
   latest_error = CopyErrorData();
   FlushErrorState();
   MemoryContextSwitchTo(caller_memory);
-  return false;
 }
 
 // What is left of an exception once its handler has been left.
@@ -62,8 +52,19 @@ Report describe(const Error& error) {
 
 }  // namespace
 
-void run_guarded(FunctionRef<void()> body) {
-  if (succeeds(body)) return;
+bool succeeds(FunctionRef<void()> body) {
+  MemoryContext caller_memory = CurrentMemoryContext;
+  volatile bool succeeded = true;
+  PG_TRY();
+  { body(); }
+  PG_CATCH();
+  { succeeded = false; }
+  PG_END_TRY();
+  if (!succeeded) keep_error(caller_memory);
+  return succeeded;
+}
+
+void throw_kept_error() {
   const auto text = [](const char* field) { return field == nullptr ? "" : field; };
   throw ServerError(unpack_sql_state(latest_error->sqlerrcode), text(latest_error->message), text(latest_error->detail),
                     text(latest_error->hint));

@@ -16,7 +16,9 @@ class ServerError : public Error {
   using Error::Error;
 };
 
-void run_guarded(FunctionRef<void()> body);
+// The two halves of guard.
+bool succeeds(FunctionRef<void()> body);
+[[noreturn]] void throw_kept_error();
 
 // Calls into the server, and throws its error as a ServerError.
 // The body may be jumped out of: it must not throw, nor own anything with a destructor.
@@ -24,10 +26,10 @@ template <class Body>
 auto guard(const Body& body) {
   using Result = decltype(body());
   if constexpr (std::is_void_v<Result>) {
-    run_guarded(body);
+    if (!succeeds(body)) throw_kept_error();
   } else {
     Result result{};
-    run_guarded([&] { result = body(); });
+    if (!succeeds([&] { result = body(); })) throw_kept_error();
     return result;
   }
 }

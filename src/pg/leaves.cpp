@@ -103,6 +103,7 @@ void put_and_log(Relation index, Buffer leaf, OffsetNumber offset, IndexTuple en
 }
 
 // Takes over a copy of the leaf that has more entries, with one generic WAL record of all but the old entries' bytes.
+// Replay has those at the same offsets, which the server checks with wal_consistency_checking.
 // GenericXLogFinish would log only the bytes that differ. A standby whose unlogged LP_DEAD bits are not the same as
 // here could then be left with one on a live entry.
 void adopt_and_log(Relation index, Buffer leaf, Page draft) {

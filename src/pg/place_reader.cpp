@@ -71,6 +71,17 @@ Buffer first_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low)
   });
 }
 
+// False if there are enough already. Equal places are never parted.
+bool try_append(IndexTuple tuple, size_t full_size, Vector<PlacedTid, 8>& places) {
+  const Place place = Place::decode(place_bytes_of(tuple));
+  if (places.size() >= full_size && place != places.back().place) return false;
+  const std::span<const ItemPointerData> rows =
+      BTreeTupleIsPosting(tuple) ? std::span(BTreeTupleGetPosting(tuple), BTreeTupleGetNPosting(tuple))
+                                 : std::span(&tuple->t_tid, 1);
+  for (const ItemPointerData& row : rows) places.push_back({place, to_tid(row)});
+  return true;
+}
+
 // Returns whether the range has ended or was cut short, or nothing if it may go on in the next leaf.
 // Entries marked dead are included: a reader could not note its progress through them otherwise.
 std::optional<bool> read_leaf(Page page, OffsetNumber start, Bytes high, size_t full_size,
@@ -79,17 +90,42 @@ std::optional<bool> read_leaf(Page page, OffsetNumber start, Bytes high, size_t 
   for (OffsetNumber offset = start; offset <= last; ++offset) {
     IndexTuple tuple = tuple_at(page, offset);
     if (sorts_before(high, place_bytes_of(tuple))) return true;
-    const Place place = Place::decode(place_bytes_of(tuple));
-    if (places.size() >= full_size && place != places.back().place) return false;
-    const std::span<const ItemPointerData> rows =
-        BTreeTupleIsPosting(tuple) ? std::span(BTreeTupleGetPosting(tuple), BTreeTupleGetNPosting(tuple))
-                                   : std::span(&tuple->t_tid, 1);
-    for (const ItemPointerData& row : rows) places.push_back({place, to_tid(row)});
+    if (!try_append(tuple, full_size, places)) return false;
   }
   return std::nullopt;
 }
 
+// Like read_leaf, from `end` down. Nothing if the range may go on in the leaf before.
+std::optional<bool> read_leaf_backward(Page page, OffsetNumber end, Bytes low, size_t full_size,
+                                       Vector<PlacedTid, 8>& places) {
+  const BTPageOpaqueData* state = BTPageGetOpaque(page);
+  for (OffsetNumber offset = end - 1; offset >= P_FIRSTDATAKEY(state); --offset) {
+    if (is_before(page, offset, low)) return true;
+    if (!try_append(tuple_at(page, offset), full_size, places)) return false;
+  }
+  return P_LEFTMOST(state) ? std::optional(true) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<bool> read_last_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high,
+                                   size_t limit, Vector<PlacedTid, 8>& places) {
+  const Buffer leaf = first_leaf(table, index, recent, high);
+  if (leaf == InvalidBuffer) return true;
+  Page page = BufferGetPage(leaf);
+  const auto is_beyond = [&](OffsetNumber offset) {
+    return sorts_before(high, place_bytes_of(tuple_at(page, offset)));
+  };
+  const size_t size_before = places.size();
+  std::optional<bool> outcome;
+  if (P_RIGHTMOST(BTPageGetOpaque(page)) || is_beyond(P_HIKEY)) {
+    const OffsetNumber end = first_offset_past(page, std::not_fn(is_beyond));
+    outcome = read_leaf_backward(page, end, low, size_before + limit, places);
+  }
+  guard([&] { UnlockReleaseBuffer(leaf); });
+  if (!outcome) places.resize(size_before);
+  return outcome;
+}
 
 bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
                  Vector<PlacedTid, 8>& places) {

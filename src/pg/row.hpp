@@ -39,8 +39,8 @@ class Table : Pinned {
   Table(const char* name, std::initializer_list<AnyColumn> columns);
 
   // Changes whenever any transaction that called OpenTable::announce_change commits or, if it is this one, rolls back.
-  // A cache of the table's rows compares it.
-  uint64_t revision();
+  // A cache of the table's rows compares it, after catch_up_with_changes.
+  [[nodiscard]] uint64_t revision() const { return revision_; }
 
  private:
   friend class OpenTable;
@@ -52,6 +52,8 @@ class Table : Pinned {
   uint64_t revision_ = 1;
   std::shared_ptr<const TableLayout> layout_;
 };
+
+void catch_up_with_changes();
 
 struct Tid {
   uint32_t block = 0;

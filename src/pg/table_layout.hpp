@@ -55,6 +55,10 @@ struct OpenTable::OpenIndex {
 bool read_leaves(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high, size_t limit,
                  Vector<PlacedTid, 8>& places);
 
+// The same going backward, if that takes only one leaf. Otherwise it returns nothing and adds nothing.
+std::optional<bool> read_last_leaf(Relation table, Relation index, RecentLeaf& recent, Bytes low, Bytes high,
+                                   size_t limit, Vector<PlacedTid, 8>& places);
+
 // The first column of an entry that has no NULLs, as stored. A place is too short to be compressed.
 inline Bytes place_bytes_of(IndexTuple entry) {
   char* value = reinterpret_cast<char*>(entry) + IndexInfoFindDataOffset(entry->t_info);

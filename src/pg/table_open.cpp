@@ -73,9 +73,8 @@ Table::Table(const char* name, std::initializer_list<AnyColumn> columns) : name_
   all_tables().push_back(this);
 }
 
-uint64_t Table::revision() {
+void catch_up_with_changes() {
   guard([] { AcceptInvalidationMessages(); });
-  return revision_;
 }
 
 void TableLayout::invalidate(Datum /*argument*/, Oid relation) {

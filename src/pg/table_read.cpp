@@ -199,10 +199,11 @@ void OpenTable::scan_dirty(Index index, const Key& key, FunctionRef<bool(Sightin
 bool OpenTable::read_places(Index index, const PlaceKey& low, const PlaceKey& high, size_t limit,
                             Vector<PlacedTid, 8>& places, Direction direction) {
   OpenIndex& open = open_to_read(index);
-  if (direction == Direction::forward) {
-    RecentLeaf& recent = open.layout->read_leaves.at(spot_of(low.bytes()));
+  RecentLeaf& recent = open.layout->read_leaves.at(spot_of(low.bytes()) + static_cast<uint64_t>(direction));
+  if (direction == Direction::forward)
     return read_leaves(relation_, open.relation, recent, low.bytes(), high.bytes(), limit, places);
-  }
+  if (const auto ended = read_last_leaf(relation_, open.relation, recent, low.bytes(), high.bytes(), limit, places))
+    return *ended;
   EntryScan entries(relation_, open.relation, open.idle_scan, memory_,
                     {.at_least = to_value(low.bytes()), .at_most = to_value(high.bytes())}, true);
   for (size_t count = 0; const std::optional<Tid> tid = entries.next(direction); ++count) {

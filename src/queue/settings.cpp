@@ -123,6 +123,7 @@ std::shared_ptr<const Settings> settings_of(Text queue) {
   static std::map<std::string, std::shared_ptr<const Settings>, std::less<>> cache;
   static uint64_t cached_revision = 0;
 
+  pg::catch_up_with_changes();
   // Read before loading, so that a change that comes during the load is seen by the next call.
   const uint64_t revision = table_of_settings.revision() + table_of_pauses.revision();
   if (std::exchange(cached_revision, revision) != revision || cache.size() > kMaxCachedQueues) cache.clear();

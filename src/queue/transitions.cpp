@@ -144,6 +144,8 @@ bool try_exhaust(Entries& entries, Entry& row, Text error, Instant now) {
   const Ending ending(row, now);
   if (kind_of(row) == Kind::workflow) {
     if (!ending.count(entries.try_remove(row), row)) return false;
+    // The hook opens the table again, and must find what a batch has leased so far.
+    entries.table().flush();
     hooks.workflow_exhausted(row, error, now);
     return true;
   }

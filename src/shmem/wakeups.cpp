@@ -1,5 +1,5 @@
 // The waking side of waiters.hpp: what this transaction owes, and paying it when it ends.
-#include <map>
+#include <boost/container/map.hpp>
 
 #include "pg/settings.hpp"
 #include "pg/transaction.hpp"
@@ -16,7 +16,7 @@ struct Owed {
   int level = 0;
 };
 
-std::map<Topic, Owed> owed;
+boost::container::map<Topic, Owed> owed;
 int deepest_level = 0;
 // Most transactions owe the same few topics as the one before, so their nodes are kept.
 constexpr size_t kKeptTopics = 4;

@@ -153,3 +153,12 @@ def test_a_tenant_behind_a_huge_backlog_is_served_within_one_round(conn):
     assert claim(conn, "q", 3) == ["whale"] * 3
     fill(conn, "q", 1, "'minnow'")
     assert sorted(claim(conn, "q") + claim(conn, "q")) == ["minnow", "whale"]
+
+
+def test_rate_limits_stay_exact_when_their_ledger_spans_many_index_pages(conn):
+    configure(conn, "q", "partition_rate_limit => 7, partition_rate_period => '1 day'")
+    fill(conn, "q", 2000, "n % 200")
+    churn(conn, "q", 200 * 7)
+    assert claim(conn, "q") == []
+    left = conn.execute("SELECT DISTINCT count(*) FROM capstan.jobs GROUP BY partition_key").fetchall()
+    assert left == [(3,)]

@@ -90,7 +90,8 @@ def test_a_claim_counts_as_a_use_of_its_index(db):
     assert a.value("SELECT pg_stat_get_xact_numscans('capstan.entry_place'::regclass)") > 0
 
 
-def test_a_batch_logs_its_neighbouring_entries_together(db):
+def test_a_batch_logs_its_neighbouring_entries_together(new_server):
+    db = new_server(wal_keep_size="64MB", synchronous_commit="on").create_database()
     a = Client(db)
     a.run("CREATE EXTENSION pg_walinspect")
     a.enqueue()
@@ -98,7 +99,6 @@ def test_a_batch_logs_its_neighbouring_entries_together(db):
     def index_records(work):
         start = a.value("SELECT pg_current_wal_insert_lsn()")
         work()
-        a.run("CHECKPOINT")
         return a.value(
             """SELECT count(*) FROM pg_get_wal_records_info(%s, pg_current_wal_flush_lsn())
                WHERE resource_manager IN ('Btree', 'Generic')""",

@@ -128,3 +128,14 @@ def test_batch_claims_reuse_the_pages_that_earlier_batches_emptied(conn):
         leases = [row[0] for row in conn.execute("SELECT lease FROM capstan.queue_claim('q', 'w', 100)")]
         assert conn.execute("SELECT capstan.queue_ack_batch(%s)", [leases]).fetchone() == (100,)
     assert pages() < 1.7 * filled
+
+
+def test_every_mix_of_set_and_null_columns_is_stored_as_given(db):
+    a = Client(db)
+    given = dict(name="n", partition_key="k", max_attempts=9, metadata="7", lease_duration="00:00:09")
+    columns = ", ".join(f"{name}::text" for name in [*given, "payload"])
+    unset = a.select(columns, "queue_get", a.enqueue(payload="1"))[0]
+    for mix in [*range(2 ** len(given))] * 2:
+        options = {name: value for bit, (name, value) in enumerate(given.items()) if mix >> bit & 1}
+        expected = [str(options[name]) if name in options else default for name, default in zip(given, unset)]
+        assert a.select(columns, "queue_get", a.enqueue(payload=str(mix), **options)) == [(*expected, str(mix))]
