@@ -155,10 +155,11 @@ def test_a_tenant_behind_a_huge_backlog_is_served_within_one_round(conn):
     assert sorted(claim(conn, "q") + claim(conn, "q")) == ["minnow", "whale"]
 
 
-def test_rate_limits_stay_exact_when_their_ledger_spans_many_index_pages(conn):
-    configure(conn, "q", "partition_rate_limit => 7, partition_rate_period => '1 day'")
-    fill(conn, "q", 2000, "n % 200")
-    churn(conn, "q", 200 * 7)
-    assert claim(conn, "q") == []
-    left = conn.execute("SELECT DISTINCT count(*) FROM capstan.jobs GROUP BY partition_key").fetchall()
-    assert left == [(3,)]
+def test_a_rate_limit_finds_its_claims_behind_several_index_pages_of_rolled_back_ones(conn):
+    configure(conn, "q", "rate_limit => 5, rate_period => '1 day'")
+    fill(conn, "q", 20, "NULL")
+    churn(conn, "q", 4)
+    for _ in range(500):
+        with conn.transaction(force_rollback=True):
+            assert len(claim(conn, "q")) == 1
+    assert len(claim(conn, "q", 10)) == 1
