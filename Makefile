@@ -16,7 +16,6 @@ REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION)
 
 PG_CPPFLAGS = -Isrc -DCAPSTAN_VERSION='"$(EXTVERSION)"'
-SHLIB_LINK = -lstdc++
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
 PG_CONFIG ?= pg_config
@@ -25,9 +24,13 @@ override with_llvm = no
 include $(PGXS)
 
 # The server's own C++ flags suit the compiler that built it, which need not be this one.
-OPTIMIZE ?= -O2 -g
+OPTIMIZE ?= -O3 -flto=auto -g
 CAPSTAN_CXXFLAGS = -std=c++20 -fPIC -fno-plt -fvisibility=hidden -fvisibility-inlines-hidden -fno-strict-aliasing -fwrapv \
 	-Wall -Wextra -MMD -MP $(OPTIMIZE) $(COPT)
+# Link-time optimisation ignores the pragma in src/pg/memory.hpp, and takes an empty std::optional for uninitialised.
+CAPSTAN_LINK_FLAGS = $(filter-out -MMD -MP,$(CAPSTAN_CXXFLAGS)) -Wno-stringop-overread -Wno-maybe-uninitialized
+# What PGXS links with.
+COMPILER = $(CXX) $(CAPSTAN_LINK_FLAGS)
 
 src/%.o: src/%.cpp
 	$(CXX) $(CAPSTAN_CXXFLAGS) -isystem $(includedir_server) $(CPPFLAGS) -c $< -o $@

@@ -101,7 +101,7 @@ class OpenTable : Pinned {
   [[nodiscard]] bool try_update(Row& row);
   [[nodiscard]] bool try_remove(const Row& row);
 
-  // Holds back the index entries of the body's updates, so that neighbours reach their leaf together. This object's
+  // Holds back the index entries of the body's writes, so that neighbours reach their leaf together. This object's
   // reads and deletes write them first. Nothing else can see them meanwhile, and the body may start no subtransaction.
   void batch_index_writes(FunctionRef<void()> body);
   void write_held_entries();

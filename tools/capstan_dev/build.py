@@ -36,5 +36,5 @@ def run_make(directory: Path, arguments: Sequence[str]) -> None:
 
 def make(directory: Path, arguments: Sequence[str]) -> None:
     _link_sources(directory)
-    # conda-forge's PGXS names the compiler that built the server and its flags, which the system's may not know.
-    run_make(directory, ["CC=gcc", "CXX=g++", "CFLAGS=", *arguments])
+    # conda-forge's PGXS names the compiler that built the server, which is not installed.
+    run_make(directory, ["CXX=g++", *arguments])

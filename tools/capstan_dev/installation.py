@@ -71,7 +71,7 @@ class Installation:
         print(f"Building pg_capstan for PostgreSQL {version}", file=sys.stderr)
         directory = build_directory(version, sanitize)
         flags = ["COPT=-Werror"] * strict + ["OPTIMIZE=-O0"] * (not optimize)
-        flags += [f"OPTIMIZE={SANITIZE}", f"SHLIB_LINK=-lstdc++ {SANITIZE}"] * sanitize
+        flags += [f"OPTIMIZE={SANITIZE}"] * sanitize
         # The headers' lasting paths, not the private ones, keep the next build incremental.
         make(directory, [f"PG_CONFIG={require_postgresql(version)}", *flags])
         make(directory, [f"PG_CONFIG={bindir / 'pg_config'}", "install"])
