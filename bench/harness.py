@@ -88,11 +88,11 @@ class Bench:
         self._administer("CHECKPOINT")
 
     def _rounds(self, names: list[str], rounds: int) -> Iterator[list[str]]:
-        """Each round starts with another contender, so that none always follows the same one."""
+        """Each round starts with another contender and goes the other way, so that none always follows the same one."""
         for number in range(rounds):
             self.progress(f"round {number + 1} of {rounds}")
-            first = number % len(names)
-            yield names[first:] + names[:first]
+            step = -1 if number % 2 else 1
+            yield [names[(number + step * offset) % len(names)] for offset in range(len(names))]
 
     def alternate(self, measurements: Mapping[str, Callable[[], float]], splits: int = 1) -> Samples:
         samples: Samples = {name: [] for name in measurements}

@@ -39,7 +39,10 @@ def _curves(bench: Bench, names: list[str], seconds: int, step: int) -> Curves:
         for elapsed in range(step, seconds + 1, step):
             # pgbench can be stopped and continued only if it counts jobs, not time.
             jobs = {name: _whole_rounds(rates[name] * max(elapsed - ran[name], step / 2)) for name in names}
-            rates = bench.turns.share({name: partial(queues[name].churn, jobs[name]) for name in names})
+            trials = {name: partial(queues[name].churn, jobs[name]) for name in names}
+            # The baseline's claims grow so slow that those in flight would run on through much of the next turn.
+            alone = {Baseline.name: trials.pop(Baseline.name)()} if Baseline.name in trials else {}
+            rates = bench.turns.share(trials) | alone
             for name, rate in rates.items():
                 ran[name] += jobs[name] / rate
                 curves[name].append([elapsed, round(rate), round(queues[name].megabytes(), 1)])
