@@ -2,7 +2,7 @@
 
 import pytest
 
-from queue_client import PATIENCE, START, Client, clients
+from queue_client import PATIENCE, START, Client, clients, in_background
 
 # More than a claim steps over before it turns to reading the queue by partition.
 BACKLOG = 40
@@ -103,3 +103,26 @@ def test_a_batch_reserves_nothing_beyond_an_earlier_job_with_a_partition_key(db)
     jobs = [a.enqueue(partition_key=key) for key in [None, "p"] * 100]
     second, first = claim_beside_a_stalled_batch(db, jobs[1], 60)
     assert sorted(first + second) == jobs[:100]
+
+
+def test_recovery_finds_leases_whose_deadlines_move_meanwhile(db):
+    a, mover = clients(db, 2)
+    queues = [f"q{number}" for number in range(100)]
+    for queue in queues:
+        a.enqueue(queue)
+        a.enqueue(queue)
+        a.call("queue_claim", queue, "gone", lease_duration="1 day")
+    leases = [mover.take(queue, lease_duration="1 day") for queue in queues]
+
+    def keep_moving():
+        # Each shorter lease moves its queue ahead of all that a reader has listed.
+        for minutes in range(1400, 400, -1):
+            assert mover.call("queue_heartbeat", leases[minutes % 100], f"{minutes} minutes")
+
+    moving = in_background(keep_moving)
+    recovered = set()
+    while not moving.done():
+        with a.connection.transaction(force_rollback=True):
+            recovered.add(a.call("worker_recover", ["gone"]))
+    moving.result()
+    assert recovered == {len(queues)}
