@@ -109,15 +109,14 @@ def test_recovery_finds_leases_whose_deadlines_move_meanwhile(db):
     a, mover = clients(db, 2)
     queues = [f"q{number}" for number in range(100)]
     for queue in queues:
-        a.enqueue(queue)
-        a.enqueue(queue)
+        a.enqueue_many(2, queue)
         a.call("queue_claim", queue, "gone", lease_duration="1 day")
     leases = [mover.take(queue, lease_duration="1 day") for queue in queues]
 
     def keep_moving():
         # Each shorter lease moves its queue ahead of all that a reader has listed.
         for minutes in range(1400, 400, -1):
-            assert mover.call("queue_heartbeat", leases[minutes % 100], f"{minutes} minutes")
+            assert mover.call("queue_heartbeat", leases[minutes % len(queues)], f"{minutes} minutes")
 
     moving = in_background(keep_moving)
     recovered = set()
