@@ -119,6 +119,11 @@ def integration(installation: Installation, arguments: Sequence[str]) -> Tally:
     return _pytest(installation.environment(), "test/integration test/upgrade", arguments)
 
 
+def clients(installation: Installation, arguments: Sequence[str]) -> Tally:
+    require_packages("pgbouncer", "git")
+    return _pytest(installation.environment(), "test/clients", arguments)
+
+
 def packaging(arguments: Sequence[str]) -> Tally:
     require_packages(
         "git", "ccache", "cmake", "pgxnclient", "build-essential", "debhelper", "postgresql-server-dev-all"

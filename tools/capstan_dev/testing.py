@@ -21,7 +21,9 @@ PER_VERSION: dict[str, Callable[[Installation, Sequence[str]], Tally]] = {
     "pgtap": server_suites.pgtap,
     "isolation": server_suites.isolation,
     "integration": server_suites.integration,
+    "clients": server_suites.clients,
 }
+FIRST_VERSION_ONLY = {"clients"}
 SUITES = [*ONCE, *PER_VERSION]
 
 
@@ -46,6 +48,8 @@ def run_tests(suites: Sequence[str], versions: Sequence[int], sanitize: bool, ar
     steps = {suite: partial(ONCE[suite], arguments) for suite in suites if suite in ONCE}
     for version in versions:
         for suite in (suite for suite in suites if suite in PER_VERSION):
+            if suite in FIRST_VERSION_ONLY and version != versions[0]:
+                continue
             steps[f"{suite} on {version}"] = partial(_on_server, suite, version, sanitize, arguments)
 
     total = Tally()
