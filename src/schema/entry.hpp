@@ -48,36 +48,54 @@ inline constexpr pg::Column<std::optional<pg::Json>> kPayload{39, "payload"};
 inline constexpr pg::Column<std::optional<bool>> kReplaced{40, "replaced"};
 inline constexpr pg::Column<std::optional<bool>> kCancelled{41, "cancelled"};
 inline constexpr pg::Column<std::optional<bool>> kHoldsLine{42, "holds_line"};
+inline constexpr pg::Column<std::optional<Duration>> kTimeout{43, "timeout"};
+inline constexpr pg::Column<std::optional<pg::Text>> kOrderKey{44, "order_key"};
+inline constexpr pg::Column<std::optional<Place>> kLinePlace{45, "line_place"};
+inline constexpr pg::Column<std::optional<pg::Text>> kBatch{46, "batch"};
+inline constexpr pg::Column<std::optional<int64_t>> kBatchId{47, "batch_id"};
+inline constexpr pg::Column<std::optional<Place>> kBatchPlace{48, "batch_place"};
+inline constexpr pg::Column<std::optional<bool>> kWaiting{49, "waiting"};
+inline constexpr pg::Column<std::optional<bool>> kHasDependents{50, "has_dependents"};
+inline constexpr pg::Column<std::optional<pg::Json>> kProgress{51, "progress"};
+inline constexpr pg::Column<std::optional<pg::Json>> kAttemptLog{52, "attempt_log"};
 
 inline constexpr pg::Index kPrimaryKey{
     0, "entry_pkey",
     "CREATE UNIQUE INDEX entry_pkey ON capstan.entry USING btree (id, consumer_group) WITH (deduplicate_items=off)",
     pg::PlainIndex{2, {0, 21}, true}};
+inline constexpr pg::Index kByBatchPlace{
+    1, "entry_batch_place",
+    "CREATE INDEX entry_batch_place ON capstan.entry USING btree (batch_place) WHERE (batch_place IS NOT NULL)",
+    pg::PlainIndex{1, {48}, false, 48}};
 inline constexpr pg::Index kByHoldsLine{
-    1, "entry_holds_line",
+    2, "entry_holds_line",
     "CREATE INDEX entry_holds_line ON capstan.entry USING btree (id) WHERE (holds_line IS NOT NULL)",
     pg::PlainIndex{1, {0}, false, 42}};
 inline constexpr pg::Index kByKeyPlace{
-    2, "entry_key_place",
+    3, "entry_key_place",
     "CREATE INDEX entry_key_place ON capstan.entry USING btree (key_place) WHERE (key_place IS NOT NULL)",
     pg::PlainIndex{1, {29}, false, 29}};
 inline constexpr pg::Index kByLapsePlace{
-    3, "entry_lapse_place",
+    4, "entry_lapse_place",
     "CREATE INDEX entry_lapse_place ON capstan.entry USING btree (lapse_place) WHERE (lapse_place IS NOT NULL)",
     pg::PlainIndex{1, {28}, false, 28}};
-inline constexpr pg::Index kByPartitionPlace{4, "entry_partition_place",
+inline constexpr pg::Index kByLinePlace{
+    5, "entry_line_place",
+    "CREATE INDEX entry_line_place ON capstan.entry USING btree (line_place) WHERE (line_place IS NOT NULL)",
+    pg::PlainIndex{1, {45}, false, 45}};
+inline constexpr pg::Index kByPartitionPlace{6, "entry_partition_place",
                                              "CREATE INDEX entry_partition_place ON capstan.entry USING btree "
                                              "(partition_place) WHERE (partition_place IS NOT NULL)",
                                              pg::PlainIndex{1, {25}, false, 25}};
 inline constexpr pg::Index kByPlace{
-    5, "entry_place", "CREATE INDEX entry_place ON capstan.entry USING btree (place) WITH (deduplicate_items=off)",
+    7, "entry_place", "CREATE INDEX entry_place ON capstan.entry USING btree (place) WITH (deduplicate_items=off)",
     pg::PlainIndex{1, {24}, false}};
 inline constexpr pg::Index kByTimerPlace{
-    6, "entry_timer_place",
+    8, "entry_timer_place",
     "CREATE INDEX entry_timer_place ON capstan.entry USING btree (timer_place) WHERE (timer_place IS NOT NULL)",
     pg::PlainIndex{1, {27}, false, 27}};
 inline constexpr pg::Index kByTurnPlace{
-    7, "entry_turn_place",
+    9, "entry_turn_place",
     "CREATE INDEX entry_turn_place ON capstan.entry USING btree (turn_place) WHERE (turn_place IS NOT NULL)",
     pg::PlainIndex{1, {26}, false, 26}};
 

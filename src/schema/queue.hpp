@@ -29,6 +29,7 @@ inline constexpr pg::Column<std::optional<Duration>> kWorkflowRetention{20, "wor
 inline constexpr pg::Column<std::optional<pg::Text>> kApp{21, "app"};
 inline constexpr pg::Column<std::optional<Instant>> kPausedUntil{22, "paused_until"};
 inline constexpr pg::Column<std::optional<pg::Vector<pg::Text>>> kConsumerGroups{23, "consumer_groups"};
+inline constexpr pg::Column<std::optional<Duration>> kTimeout{24, "timeout"};
 
 inline constexpr pg::Index kPrimaryKey{0, "queue_pkey",
                                        "CREATE UNIQUE INDEX queue_pkey ON capstan.queue USING btree (queue)",

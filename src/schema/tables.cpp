@@ -3,6 +3,7 @@
 #include "schema/access_rule.hpp"
 #include "schema/activation.hpp"
 #include "schema/app_release.hpp"
+#include "schema/dependency.hpp"
 #include "schema/entry.hpp"
 #include "schema/installed_trait.hpp"
 #include "schema/key_hold.hpp"
@@ -32,6 +33,8 @@ pg::Table activation::table("activation", {kDatabase}, {kPrimaryKey});
 
 pg::Table app_release::table("app_release", {kOrdinal, kRegisteredAt, kPromotedAt, kApp, kAppVersion},
                              {kPrimaryKey, kByRecency});
+
+pg::Table dependency::table("dependency", {kParent, kChild}, {kPrimaryKey, kByChild});
 
 pg::Table entry::table("entry",
                        {kId,
@@ -76,9 +79,19 @@ pg::Table entry::table("entry",
                         kPayload,
                         kReplaced,
                         kCancelled,
-                        kHoldsLine},
-                       {kPrimaryKey, kByHoldsLine, kByKeyPlace, kByLapsePlace, kByPartitionPlace, kByPlace,
-                        kByTimerPlace, kByTurnPlace});
+                        kHoldsLine,
+                        kTimeout,
+                        kOrderKey,
+                        kLinePlace,
+                        kBatch,
+                        kBatchId,
+                        kBatchPlace,
+                        kWaiting,
+                        kHasDependents,
+                        kProgress,
+                        kAttemptLog},
+                       {kPrimaryKey, kByBatchPlace, kByHoldsLine, kByKeyPlace, kByLapsePlace, kByLinePlace,
+                        kByPartitionPlace, kByPlace, kByTimerPlace, kByTurnPlace});
 
 pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, {kPrimaryKey});
 
@@ -110,7 +123,8 @@ pg::Table queue::table("queue",
                         kWorkflowRetention,
                         kApp,
                         kPausedUntil,
-                        kConsumerGroups},
+                        kConsumerGroups,
+                        kTimeout},
                        {kPrimaryKey});
 
 pg::Table rate_ledger::table("rate_ledger", {kPlace, kTimerPlace, kClaims}, {kPrimaryKey, kByTimerPlace});
@@ -131,46 +145,15 @@ pg::Table stats_snapshot::table("stats_snapshot",
 pg::Table worker::table("worker", {kName, kToken, kRegisteredAt, kLastSeen, kLapsesAt, kTimeout, kQueues, kMetadata},
                         {kPrimaryKey, kByToken});
 
-pg::Table workflow::table("workflow",
-                          {kId,
-                           kCreatedAt,
-                           kRound,
-                           kPriority,
-                           kMaxAttempts,
-                           kSuspended,
-                           kHasWaited,
-                           kGracefulTimeout,
-                           kCancelDelivered,
-                           kWorkflowId,
-                           kState,
-                           kName,
-                           kQueue,
-                           kStartedAt,
-                           kTimeout,
-                           kDeadline,
-                           kFinishedAt,
-                           kPlace,
-                           kCancelReason,
-                           kApp,
-                           kAppVersion,
-                           kPartitionKey,
-                           kDedupKey,
-                           kRequestId,
-                           kFirstLease,
-                           kSchedule,
-                           kParentId,
-                           kParent,
-                           kParentRound,
-                           kParentStep,
-                           kForkedFrom,
-                           kForkSource,
-                           kAttempts,
-                           kWorker,
-                           kAttributes,
-                           kMetadata,
-                           kInput,
-                           kOutput,
-                           kError},
+pg::Table workflow::table("workflow", {kId,         kCreatedAt,    kRound,           kPriority,        kMaxAttempts,
+                                       kSuspended,  kHasWaited,    kGracefulTimeout, kCancelDelivered, kWorkflowId,
+                                       kState,      kName,         kQueue,           kStartedAt,       kTimeout,
+                                       kDeadline,   kFinishedAt,   kPlace,           kCancelReason,    kApp,
+                                       kAppVersion, kPartitionKey, kDedupKey,        kRequestId,       kFirstLease,
+                                       kSchedule,   kParentId,     kParent,          kParentRound,     kParentStep,
+                                       kForkedFrom, kForkSource,   kAttempts,        kWorker,          kAttributes,
+                                       kMetadata,   kInput,        kOutput,          kError,           kOrderKey,
+                                       kClaimedAt,  kAttemptLog},
                           {kPrimaryKey, kByAttributes, kByCreation, kByParent, kByPlace, kBySource, kByState, kById});
 
 pg::Table workflow_event::table("workflow_event", {kWorkflow, kOrdinal, kSetAt, kRound, kStepId, kKey, kValue},

@@ -88,7 +88,7 @@ struct Tid {
 // set.
 class Row {
  public:
-  static constexpr size_t kMaxColumns = 48;
+  static constexpr size_t kMaxColumns = 56;
 
   Row() { nulls_.fill(true); }
 

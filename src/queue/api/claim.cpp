@@ -19,7 +19,8 @@ void add_job(pg::Call& call, const Entry& row, bool is_held) {
   call.add_row(row.value(kId), is_held ? std::optional(lease_of(row)) : std::nullopt, pg::detached(row.get(kPayload)),
                row.get(kQueue), row.get(kName), pg::detached(row.get(kMetadata)),
                row.get(kAttempts) + (is_held ? 0 : 1), max_attempts_of(row), row.value(kPriority),
-               row.get(kPartitionKey), row.value(kEnqueuedAt), is_held ? row.get(kLeaseExpiresAt) : std::nullopt);
+               row.get(kPartitionKey), row.value(kEnqueuedAt), is_held ? row.get(kLeaseExpiresAt) : std::nullopt,
+               is_held && row.has(kTimeout) ? std::optional(timeout_of(row)) : std::nullopt, row.get(kBatch));
 }
 
 void read_app(pg::Call& call, Claimant& claimant, bool wants_jobs, bool wants_workflows) {

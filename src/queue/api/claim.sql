@@ -11,7 +11,9 @@ CREATE TYPE capstan.claimed_job AS (
     priority integer,
     partition_key text,
     enqueued_at timestamptz,
-    lease_expires_at timestamptz
+    lease_expires_at timestamptz,
+    timeout_at timestamptz,
+    batch text
 );
 COMMENT ON TYPE capstan.claimed_job IS 'A job as a worker gets it.';
 COMMENT ON COLUMN capstan.claimed_job.id IS 'The job''s id.';
@@ -26,6 +28,8 @@ COMMENT ON COLUMN capstan.claimed_job.priority IS 'Higher priorities are claimed
 COMMENT ON COLUMN capstan.claimed_job.partition_key IS 'The job''s partition.';
 COMMENT ON COLUMN capstan.claimed_job.enqueued_at IS 'When the job was added.';
 COMMENT ON COLUMN capstan.claimed_job.lease_expires_at IS 'The last instant at which the lease is valid.';
+COMMENT ON COLUMN capstan.claimed_job.timeout_at IS 'No heartbeat extends the lease past this. NULL without a timeout.';
+COMMENT ON COLUMN capstan.claimed_job.batch IS 'The batch that the job was added to.';
 
 CREATE FUNCTION capstan.queue_claim(
     queue text,

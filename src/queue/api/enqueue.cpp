@@ -32,6 +32,7 @@ void read_conflict_rules(pg::Call& call, Options& options, Text key_argument, bo
 void read_overrides(pg::Call& call, Options& options) {
   options.lease_duration = optional(call, "lease_duration", check_positive);
   options.backoff_base = optional(call, "backoff_base", check_not_negative);
+  options.timeout = optional(call, "timeout", check_positive);
 }
 
 bool read_keys(pg::Call& call, Text argument, std::span<Item> items, std::optional<Text> Item::*field) {
@@ -54,6 +55,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue) {
   item.dedup_key = optional(call, "dedup_key", check_key);
   read_conflict_rules(call, options, "dedup_key", item.dedup_key.has_value());
   read_overrides(call, options);
+  item.order_key = optional(call, "order_key", check_key);
   call.returns(enqueue(options, item));
 }
 
@@ -70,6 +72,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue_batch) {
   read_keys(call, "partition_keys", items, &Item::partition_key);
   read_conflict_rules(call, options, "dedup_keys", read_keys(call, "dedup_keys", items, &Item::dedup_key));
   read_overrides(call, options);
+  read_keys(call, "order_keys", items, &Item::order_key);
   enqueue_batch(options, items);
   for (const Item& item : items) call.add_row(item.id);
 }
@@ -84,6 +87,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_debounce) {
   read_description(call, options);
   item.partition_key = optional(call, "partition_key", check_key);
   read_overrides(call, options);
+  item.order_key = optional(call, "order_key", check_key);
 
   Entries entries(pg::Access::write);
   const Admission admission = Producer(entries, options).debounce(item, period, max_wait);

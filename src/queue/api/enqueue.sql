@@ -13,7 +13,9 @@ CREATE FUNCTION capstan.queue_enqueue(
     on_conflict text DEFAULT 'error',
     dedup_for interval DEFAULT NULL,
     lease_duration interval DEFAULT NULL,
-    backoff_base interval DEFAULT NULL
+    backoff_base interval DEFAULT NULL,
+    timeout interval DEFAULT NULL,
+    order_key text DEFAULT NULL
 )
 RETURNS bigint
 AS 'MODULE_PATHNAME', 'capstan_queue_enqueue' LANGUAGE C COST 10000;
@@ -36,7 +38,9 @@ CREATE FUNCTION capstan.queue_enqueue_batch(
     on_conflict text DEFAULT 'error',
     dedup_for interval DEFAULT NULL,
     lease_duration interval DEFAULT NULL,
-    backoff_base interval DEFAULT NULL
+    backoff_base interval DEFAULT NULL,
+    timeout interval DEFAULT NULL,
+    order_keys text[] DEFAULT NULL
 )
 RETURNS SETOF bigint
 AS 'MODULE_PATHNAME', 'capstan_queue_enqueue_batch' LANGUAGE C COST 10000 ROWS 100;
@@ -56,7 +60,9 @@ CREATE FUNCTION capstan.queue_debounce(
     metadata jsonb DEFAULT NULL,
     partition_key text DEFAULT NULL,
     lease_duration interval DEFAULT NULL,
-    backoff_base interval DEFAULT NULL
+    backoff_base interval DEFAULT NULL,
+    timeout interval DEFAULT NULL,
+    order_key text DEFAULT NULL
 )
 RETURNS bigint
 AS 'MODULE_PATHNAME', 'capstan_queue_debounce' LANGUAGE C COST 10000;

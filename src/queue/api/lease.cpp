@@ -1,6 +1,7 @@
 // The entry points of lease.sql.
 #include "pg/call/call.hpp"
 #include "pg/catalog/settings.hpp"
+#include "queue/admin/configure.hpp"
 #include "queue/lease/leases.hpp"
 #include "queue/lease/transitions.hpp"
 #include "queue/store/validation.hpp"
@@ -9,6 +10,17 @@ namespace capstan::queue {
 namespace {
 
 bool finish_job(Lease lease, Transition transition) { return finish_leases({&lease, 1}, true, transition) == 1; }
+
+// The queue's settings come before the entry in the lock order, so this reads the entry without a lock.
+void pause_partition_of(Lease lease, std::optional<Duration> delay) {
+  if (!delay) throw Error(sqlstate::kInvalidValue, "pause_partition needs delay");
+  const std::optional<Entry> row = Entries(pg::Access::read).find(lease);
+  const Instant now = pg::now();
+  if (!row || !is_valid(lease, *row, now)) return;
+  if (!row->has(entry::kPartitionKey))
+    throw Error(sqlstate::kInvalidValue, "pause_partition needs a job or workflow that has a partition_key");
+  pause(row->get(entry::kQueue), row->get(entry::kPartitionKey), now + *delay);
+}
 
 }  // namespace
 
@@ -50,6 +62,7 @@ CAPSTAN_FUNCTION(queue_fail) {
 CAPSTAN_FUNCTION(queue_release) {
   auto lease = call.required<Lease>("lease");
   const std::optional<Duration> delay = optional(call, "delay", check_not_negative);
+  if (call.defaulted("pause_partition", false)) pause_partition_of(lease, delay);
   const auto release = [&](Entries& entries, Entry& row, Instant now) { return try_release(entries, row, delay, now); };
   call.returns(finish_leases({&lease, 1}, false, release) == 1);
 }
@@ -57,7 +70,10 @@ CAPSTAN_FUNCTION(queue_release) {
 CAPSTAN_FUNCTION(queue_heartbeat) {
   auto lease = call.required<Lease>("lease");
   bool renewed = false;
-  renew_leases({&lease, 1}, optional(call, "lease_duration", check_positive), [&](Lease /*lease*/) { renewed = true; });
+  const std::optional<Duration> duration = optional(call, "lease_duration", check_positive);
+  const std::optional<Json> progress = optional(call, "progress", check_metadata);
+  renew_leases(
+      {&lease, 1}, duration, [&](Lease /*lease*/) { renewed = true; }, progress);
   call.returns(renewed);
 }
 

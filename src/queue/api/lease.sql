@@ -24,19 +24,19 @@ AS 'MODULE_PATHNAME', 'capstan_queue_fail' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.queue_fail IS
     'Exhausts a job at once. False if the lease is lost.';
 
-CREATE FUNCTION capstan.queue_release(lease uuid, delay interval DEFAULT NULL)
+CREATE FUNCTION capstan.queue_release(lease uuid, delay interval DEFAULT NULL, pause_partition boolean DEFAULT false)
 RETURNS boolean
 AS 'MODULE_PATHNAME', 'capstan_queue_release' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.queue_release IS
-    'Gives a job or workflow back and refunds the attempt. Without a delay it keeps its place. False if the lease '
-    'is lost.';
+    'Gives a job or workflow back and refunds the attempt. Without a delay it keeps its place. With '
+    'pause_partition, its whole partition is paused for the delay. False if the lease is lost.';
 
-CREATE FUNCTION capstan.queue_heartbeat(lease uuid, lease_duration interval DEFAULT NULL)
+CREATE FUNCTION capstan.queue_heartbeat(lease uuid, lease_duration interval DEFAULT NULL, progress jsonb DEFAULT NULL)
 RETURNS boolean
 AS 'MODULE_PATHNAME', 'capstan_queue_heartbeat' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.queue_heartbeat IS
-    'Moves a lease''s deadline to now plus the duration, by default the one it was claimed for. False if the lease '
-    'is lost.';
+    'Moves a lease''s deadline to now plus the duration, by default the one it was claimed for, but not past '
+    'the job''s timeout. Stores the job''s progress, if given. False if the lease is lost.';
 
 CREATE FUNCTION capstan.queue_heartbeat_batch(leases uuid[], lease_duration interval DEFAULT NULL)
 RETURNS SETOF uuid

@@ -25,7 +25,8 @@ CREATE TABLE capstan.queue (
     workflow_retention interval,
     app text COLLATE "C",
     paused_until timestamptz,
-    consumer_groups text[] COLLATE "C"
+    consumer_groups text[] COLLATE "C",
+    timeout interval
 );
 COMMENT ON TABLE capstan.queue IS 'Queue settings. Private.';
 SELECT pg_catalog.pg_extension_config_dump('capstan.queue', '');
@@ -68,7 +69,8 @@ SELECT q.queue,
              WHERE p.queue = q.queue AND p.paused_until > capstan.now() ORDER BY 1) AS paused_partitions,
        coalesce(q.consumer_groups, '{}') AS consumer_groups,
        capstan_private.active_workers(q.queue) AS active_workers,
-       coalesce(q.done_retention, interval '1 day') AS result_retention
+       coalesce(q.done_retention, interval '1 day') AS result_retention,
+       q.timeout
 FROM (
     SELECT * FROM capstan.queue
     UNION ALL
@@ -106,6 +108,7 @@ COMMENT ON COLUMN capstan.queues.paused_partitions IS 'The partitions that are p
 COMMENT ON COLUMN capstan.queues.consumer_groups IS 'The groups that each get every job.';
 COMMENT ON COLUMN capstan.queues.active_workers IS 'The workers that hold a valid lease on it.';
 COMMENT ON COLUMN capstan.queues.result_retention IS 'How long a job that is acked with a result is kept: done_retention if that is set, or else a day.';
+COMMENT ON COLUMN capstan.queues.timeout IS 'The longest that one attempt of a job may take, heartbeats or not.';
 
 CREATE FUNCTION capstan.queue_configure(
     queue text,
@@ -132,7 +135,8 @@ CREATE FUNCTION capstan.queue_configure(
     app text DEFAULT NULL,
     app_version text DEFAULT NULL,
     reset text[] DEFAULT NULL,
-    if_exists text DEFAULT 'merge'
+    if_exists text DEFAULT 'merge',
+    timeout interval DEFAULT NULL
 )
 RETURNS capstan.queues
 AS 'MODULE_PATHNAME', 'capstan_queue_configure' LANGUAGE C COST 10000;

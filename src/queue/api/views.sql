@@ -17,7 +17,11 @@ SELECT e.id, e.queue, nullif(e.consumer_group, '') AS consumer_group,
        coalesce(e.backoff_max, interval '1 hour') AS backoff_max,
        e.dead_retention,
        coalesce(e.done_retention, interval '0') AS done_retention,
-       e.holds_line IS NOT NULL AS holds_line
+       e.holds_line IS NOT NULL AS holds_line,
+       e.timeout, coalesce(e.order_key, e.partition_key) AS order_key, e.batch, e.progress,
+       CASE WHEN e.waiting THEN ARRAY(SELECT d.parent FROM capstan.dependency AS d WHERE d.child = e.id ORDER BY 1) END
+           AS waiting_for,
+       e.state = 'd' AND coalesce(e.cancelled, e.last_error = 'cancelled', false) AS cancelled
 FROM capstan.entry AS e
 WHERE e.workflow_id IS NULL;
 COMMENT ON VIEW capstan.jobs IS 'Every job, once for each consumer group, with the settings that it was enqueued under.';
@@ -48,6 +52,12 @@ COMMENT ON COLUMN capstan.jobs.backoff_max IS 'The cap on that wait.';
 COMMENT ON COLUMN capstan.jobs.dead_retention IS 'How long a dead job is kept. NULL is for ever.';
 COMMENT ON COLUMN capstan.jobs.done_retention IS 'How long an acked job is kept. Where this is zero, result_retention in the view queues applies to an ack with a result.';
 COMMENT ON COLUMN capstan.jobs.holds_line IS 'Whether it is dead and keeps its partition waiting, for as long as the queue is ordered.';
+COMMENT ON COLUMN capstan.jobs.timeout IS 'The longest that one attempt may take, heartbeats or not.';
+COMMENT ON COLUMN capstan.jobs.order_key IS 'Its line, on an ordered queue.';
+COMMENT ON COLUMN capstan.jobs.batch IS 'The batch that it was added to.';
+COMMENT ON COLUMN capstan.jobs.progress IS 'What a heartbeat last reported.';
+COMMENT ON COLUMN capstan.jobs.waiting_for IS 'The jobs that it depends on and that have not succeeded. NULL if there are none.';
+COMMENT ON COLUMN capstan.jobs.cancelled IS 'Whether it is dead because it, or a job that it depends on, was cancelled.';
 
 CREATE FUNCTION capstan_private.queues_in_use()
 RETURNS SETOF text

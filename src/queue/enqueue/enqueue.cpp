@@ -31,6 +31,7 @@ void set_item(Entry& row, const Item& item) {
   row.set(entry::kPayload, item.payload);
   row.set(entry::kPartitionKey, item.partition_key);
   row.set(entry::kDedupKey, item.dedup_key);
+  row.set(entry::kOrderKey, item.order_key == item.partition_key ? std::nullopt : item.order_key);
 }
 
 // False if any is busy, or has changed since it was read.
@@ -116,6 +117,7 @@ Entry Producer::draft(const std::optional<Debounce>& debounce) const {
   row.set(entry::kBackoffMax, unless_default(queue.backoff_max, kDefaultBackoffMax));
   row.set(entry::kDeadRetention, queue.dead_retention);
   row.set(entry::kDoneRetention, unless_default(queue.done_retention, Duration{}));
+  if (kind() == Kind::job) row.set(entry::kTimeout, either(options_.timeout, queue.timeout));
   return row;
 }
 
@@ -176,16 +178,19 @@ Admission Producer::rewrite(std::span<Entry> copies, const Item& item, const std
   for (Entry& row : copies) {
     copy_columns(row, fresh,
                  {kExpiresAt, kLeaseDuration, kBackoffBase, kBackoffMax, kDeadRetention, kDoneRetention, kPriority,
-                  kMaxAttempts, kName, kApp, kAppVersion});
+                  kMaxAttempts, kName, kApp, kAppVersion, kTimeout});
     if (debounce) {
       if (debounce->max_wait) row.set(kDebounceUntil, std::max(row.get(kEnqueuedAt) + *debounce->max_wait, now_));
       row.set(kRunAt, std::min(now_ + debounce->period, *row.get(kDebounceUntil)));
       if (options_.metadata) row.set(kMetadata, options_.metadata);
     } else {
-      copy_columns(row, fresh, {kEnqueuedAt, kRunAt, kLapsedAt, kDebounceUntil, kAttempts, kLastError, kMetadata});
+      copy_columns(
+          row, fresh,
+          {kEnqueuedAt, kRunAt, kLapsedAt, kDebounceUntil, kAttempts, kLastError, kMetadata, kProgress, kAttemptLog});
     }
-    // Being first in one partition does not make it first in another.
-    if (row.get(kPartitionKey) != item.partition_key) row.set(kClaimedAt, std::nullopt);
+    // Being first in one line does not make it first in another.
+    if (either(row.get(kOrderKey), row.get(kPartitionKey)) != either(item.order_key, item.partition_key))
+      row.set(kClaimedAt, std::nullopt);
     set_item(row, item);
     entries_.save(row, now_);
   }

@@ -22,16 +22,22 @@ struct Options {
   std::optional<Duration> dedup_for = {};
   std::optional<Duration> lease_duration = {};
   std::optional<Duration> backoff_base = {};
+  std::optional<Duration> timeout = {};
+  std::optional<Text> batch = {};
+  std::span<const JobId> depends_on = {};
   // With a workflow id, the entry is a workflow's.
   std::optional<Text> workflow_id = {};
   std::optional<Text> app = {};
   std::optional<Text> app_version = {};
+  // Of a workflow that is brought back.
+  std::optional<Json> attempt_log = {};
 };
 
 struct Item {
   std::optional<Json> payload = {};
   std::optional<Text> partition_key = {};
   std::optional<Text> dedup_key = {};
+  std::optional<Text> order_key = {};
   // From new_entry_id, and not in use. Otherwise one is drawn.
   std::optional<JobId> id = {};
 };
@@ -82,6 +88,7 @@ class Producer : Pinned {
   Entries& entries_;
   Options options_;
   std::shared_ptr<const Settings> settings_;
+  std::optional<int64_t> batch_id_;
   Instant now_;
 };
 

@@ -35,7 +35,9 @@ void forward(Entries& entries, const Entry& row, Text destination) {
                      .priority = row.get(entry::kPriority),
                      .name = row.get(entry::kName),
                      .metadata = metadata.finish()})
-      .add({.payload = row.get(entry::kPayload), .partition_key = row.get(entry::kPartitionKey)});
+      .add({.payload = row.get(entry::kPayload),
+            .partition_key = row.get(entry::kPartitionKey),
+            .order_key = row.get(entry::kOrderKey)});
 }
 
 class JobPolicy final : public KindPolicy {

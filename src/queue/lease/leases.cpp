@@ -69,14 +69,22 @@ size_t finish_leases(std::span<Lease> leases, bool jobs_only, Transition transit
   return finished;
 }
 
-void renew_leases(std::span<Lease> leases, std::optional<Duration> duration, FunctionRef<void(Lease)> visit) {
+void renew_leases(std::span<Lease> leases, std::optional<Duration> duration, FunctionRef<void(Lease)> visit,
+                  std::optional<Json> progress) {
   Entries entries(pg::Access::write);
   Instant now = pg::now();
   each_lease(entries, leases, [&](Lease lease, Entry& row) {
     if (!is_valid(lease, row, now) || !lock_if_valid(entries, lease, row, pg::RowLock::no_key_update, now)) return;
     const Instant old_deadline = deadline_of(row);
-    row.set(entry::kLeaseExpiresAt,
-            now + duration.value_or(row.get(entry::kClaimDuration).value_or(lease_duration_of(row))));
+    const Duration length = duration.value_or(row.get(entry::kClaimDuration).value_or(lease_duration_of(row)));
+    row.set(entry::kLeaseExpiresAt, std::min(now + length, timeout_of(row)));
+    if (progress) {
+      if (kind_of(row) != Kind::job) {
+        throw Error(sqlstate::kInvalidValue, "progress is for jobs, and this lease is a workflow's", {},
+                    "Use capstan.workflow_set_event.");
+      }
+      row.set(entry::kProgress, progress);
+    }
     entries.save_renewal(row, now);
 
     // If the old deadline passed before the new one could be seen, a claim may have given the room to another.

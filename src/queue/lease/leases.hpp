@@ -11,7 +11,9 @@ using Transition = FunctionRef<bool(Entries& entries, Entry& row, Instant now)>;
 size_t finish_leases(std::span<Lease> leases, bool jobs_only, Transition transition);
 
 // Visits the leases that were renewed. Without a duration, each is renewed for as long as it was claimed.
-void renew_leases(std::span<Lease> leases, std::optional<Duration> duration, FunctionRef<void(Lease)> visit);
+// None goes past its timeout.
+void renew_leases(std::span<Lease> leases, std::optional<Duration> duration, FunctionRef<void(Lease)> visit,
+                  std::optional<Json> progress = std::nullopt);
 
 // Visits, in lock order, the entries that hold a valid lease: of one queue in all its groups, or of every queue.
 // What the visitor allocates is freed after each.

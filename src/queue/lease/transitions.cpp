@@ -32,7 +32,7 @@ bool try_lease(Entries& entries, Entry& row, Text worker, std::optional<Duration
     row.set(entry::kClaimedAt, now);
     row.set(entry::kLapsedAt, std::nullopt);
     row.set(entry::kClaimDuration, duration);
-    row.set(entry::kLeaseExpiresAt, now + duration.value_or(lease_duration_of(row)));
+    row.set(entry::kLeaseExpiresAt, std::min(now + duration.value_or(lease_duration_of(row)), timeout_of(row)));
     row.set(entry::kLeaseSecret, static_cast<int64_t>(pg::random_word()));
   };
   if (!try_end_attempt(entries, row, AttemptOutcome::lapsed, now, begin_attempt)) return false;
@@ -86,7 +86,7 @@ bool try_complete(Entries& entries, Entry& row, std::optional<Json> result, Inst
 
 bool try_exhaust(Entries& entries, Entry& row, Text error, Instant now) {
   if (row.has(entry::kReplaced)) return try_settle_replaced(entries, row, now);
-  return policy_of(row).try_exhaust(entries, row, error, now);
+  return policy_of(row).try_exhaust(entries, row, has_timed_out(row, now) ? kTimedOutError : error, now);
 }
 
 bool can_exhaust_at_once(const Entry& row) { return policy_of(row).can_exhaust_at_once(row); }

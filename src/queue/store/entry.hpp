@@ -28,6 +28,7 @@ inline constexpr Duration kDefaultBackoffMax = Duration::seconds(3600);
 inline constexpr Duration kDefaultResultRetention = Duration::seconds(86400);
 
 inline constexpr Text kCancelledError = "cancelled";
+inline constexpr Text kTimedOutError = "timed out";
 
 enum class State : char { pending = 'w', processing = 'r', dead = 'd', done = 'f' };
 enum class Kind { job, workflow };
@@ -58,8 +59,11 @@ inline Duration lease_duration_of(const Entry& row) {
   return row.get(entry::kLeaseDuration).value_or(kDefaultLeaseDuration);
 }
 inline bool has_attempts_left(const Entry& row) {
-  return row.get(entry::kAttempts) < max_attempts_of(row) && !row.has(entry::kReplaced);
+  // A debounced job that fell due before the next burst superseded it still gets its first run.
+  return row.get(entry::kAttempts) < max_attempts_of(row) && !(row.has(entry::kReplaced) && row.has(entry::kClaimedAt));
 }
+// For jobs that it depends on.
+inline bool is_waiting(const Entry& row) { return row.has(entry::kWaiting); }
 inline bool was_cancelled(const Entry& row) {
   return row.get(entry::kCancelled).value_or(row.get(entry::kLastError) == kCancelledError);
 }
@@ -70,9 +74,17 @@ inline Lease lease_of(const Entry& row) { return {row.get(entry::kId), row.get(e
 inline Instant deadline_of(const Entry& row) {
   return row.get(entry::kLeaseExpiresAt).value_or(Instant::minus_infinity());
 }
+inline Instant timeout_of(const Entry& row) {
+  if (!row.has(entry::kTimeout) || !row.has(entry::kClaimedAt)) return Instant::infinity();
+  return *row.get(entry::kClaimedAt) + *row.get(entry::kTimeout);
+}
 inline bool is_leased(const Entry& row, Instant now) { return now <= deadline_of(row); }
 inline bool is_valid(Lease lease, const Entry& row, Instant now) {
   return is_leased(row, now) && lease_of(row) == lease;
+}
+
+inline bool has_timed_out(const Entry& row, Instant now) {
+  return !is_leased(row, now) && deadline_of(row) >= timeout_of(row);
 }
 
 inline bool starts_too_late(Instant run_at, Instant expiry) {
@@ -87,7 +99,7 @@ inline bool is_doomed(const Entry& row, Instant now) {
 
 inline bool is_claimable(const Entry& row, Instant now) {
   return is_live(row) && !is_leased(row, now) && row.get(entry::kRunAt) <= now && expiry_of(row) > now &&
-         has_attempts_left(row);
+         has_attempts_left(row) && !is_waiting(row);
 }
 
 }  // namespace capstan::queue

@@ -35,7 +35,7 @@ Instant end_of_retention(const Entry& row, Nullable<Duration> retention) {
 void place_pending(Entry& row, QueueGroup queue_group, uint64_t partition) {
   const Kind kind = kind_of(row);
   const uint64_t version = hash_of(row.get(entry::kAppVersion));
-  const Position position{row.get(entry::kRunAt), row.get(entry::kId)};
+  const Position position{is_waiting(row) ? Instant::infinity() : row.get(entry::kRunAt), row.get(entry::kId)};
   Track track{.owner = hash_of(row.get(entry::kApp)), .priority = row.get(entry::kPriority)};
   row.set(entry::kPlace,
           Place{pending_lane(partition == 0 ? PendingOrder::unkeyed : PendingOrder::keyed, kind, queue_group, version),
@@ -85,12 +85,14 @@ Lane key_lane(Text queue, Kind kind, Text dedup_key) {
   return Lane::of(all.zone, all.subject, mix(static_cast<uint64_t>(kind), pg::hash_name(dedup_key)));
 }
 
+Lane batch_lane(Text batch) { return Lane::of(zone::kBatchMembers, pg::hash_name(batch)); }
+
 void assign_places(Entry& row) {
   const Instant key_revision = row.get(entry::kKeyPlace).value_or(Place{}).position.at;
   for (const shmem::PlaceIndex& index : kEntryIndexes) row.set(index.column, std::nullopt);
   const JobId id = row.get(entry::kId);
   const QueueGroup queue_group = queue_group_of(row);
-  const bool is_in_line = is_live(row) || row.has(entry::kHoldsLine);
+  const bool is_in_line = (is_live(row) && !is_waiting(row)) || row.has(entry::kHoldsLine);
   const uint64_t partition = is_in_line ? hash_of(row.get(entry::kPartitionKey)) : 0;
 
   const Instant timer = [&] {
@@ -114,6 +116,8 @@ void assign_places(Entry& row) {
   if (timer != Instant::infinity()) {
     row.set(entry::kTimerPlace, Place{kTimerLane, track_of(queue_group), {timer, id}});
   }
+  const std::optional<Text> batch = row.get(entry::kBatch);
+  row.set(entry::kBatchPlace, batch ? std::optional(Place{batch_lane(*batch), {}, {{}, id}}) : std::nullopt);
   if (holds_key(row)) {
     row.set(entry::kKeyPlace,
             Place{key_lane(row.get(entry::kQueue), kind_of(row), *row.get(entry::kDedupKey)), {}, {key_revision, id}});

@@ -24,13 +24,15 @@ inline constexpr shmem::PlaceIndex kByLine{entry::kByTurnPlace, entry::kTurnPlac
 inline constexpr shmem::PlaceIndex kByTimer{entry::kByTimerPlace, entry::kTimerPlace};
 inline constexpr shmem::PlaceIndex kByLapse{entry::kByLapsePlace, entry::kLapsePlace};
 inline constexpr shmem::PlaceIndex kByKey{entry::kByKeyPlace, entry::kKeyPlace};
+// No cursor reads it, so it has no hints.
+inline constexpr shmem::PlaceIndex kByBatch{entry::kByBatchPlace, entry::kBatchPlace};
 inline constexpr std::array kEntryIndexes = {kByPlace, kByPartitionPlace, kByLine, kByTimer, kByLapse, kByKey};
 
 // A pending entry without a partition key is in its unkeyed lane. One with a key is in both of the others:
 // in claim order, and by partition for when some partitions are blocked or must take turns.
 enum class PendingOrder { unkeyed, keyed, by_partition };
 const shmem::PlaceIndex& index_of(PendingOrder order);
-// Tracks are by priority, and for a versioned kind by app. Positions are at run_at.
+// Tracks are by priority, and for a versioned kind by app. Positions are at run_at, or at infinity while waiting.
 Lane pending_lane(PendingOrder order, Kind kind, QueueGroup queue_group, uint64_t version = 0);
 // Spans the lanes of every version.
 Lane all_pending_lanes(PendingOrder order, Kind kind, QueueGroup queue_group);
@@ -60,6 +62,9 @@ inline constexpr Instant kStageFresh{2000000};
 Lane key_lane(Text queue, Kind kind, Text dedup_key);
 // Spans all of a queue's keys.
 Lane key_lanes(Text queue);
+
+// The jobs that were added to a batch of this name, in any state, at Instant{} and by id.
+Lane batch_lane(Text batch);
 
 void assign_places(Entry& row);
 

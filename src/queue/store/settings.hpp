@@ -55,6 +55,7 @@ struct Settings {
   bool fair = false;
   std::optional<Duration> workflow_retention;
   std::optional<std::string> app;
+  std::optional<Duration> timeout;
   Instant paused_until = Instant::minus_infinity();
   boost::container::flat_map<uint64_t, Instant> paused_partitions;
   // In lock order.
@@ -100,6 +101,7 @@ void each_setting(Settings& settings, const Visit& visit) {
   visit(kFair, settings.fair, check_flag);
   visit(kWorkflowRetention, settings.workflow_retention, check_not_negative);
   visit(kApp, settings.app, check_name);
+  visit(kTimeout, settings.timeout, check_positive);
 }
 
 // The columns of those.

@@ -44,6 +44,19 @@ COMMENT ON COLUMN capstan.entry.app_version IS 'The version that the workflow is
 COMMENT ON COLUMN capstan.entry.replaced IS 'Set if a newer job replaced it while it ran. That run is its last.';
 COMMENT ON COLUMN capstan.entry.cancelled IS 'Whether a dead job was cancelled. Where it is NULL, last_error tells.';
 COMMENT ON COLUMN capstan.entry.holds_line IS 'Set while a dead entry holds its partition''s line.';
+COMMENT ON COLUMN capstan.entry.timeout IS 'Copied at enqueue. NULL is none.';
+COMMENT ON COLUMN capstan.entry.order_key IS 'NULL where it is the partition key.';
+COMMENT ON COLUMN capstan.entry.line_place IS 'Index key: its turn in the line that its order key names.';
+COMMENT ON COLUMN capstan.entry.batch IS 'As in the view jobs.';
+COMMENT ON COLUMN capstan.entry.batch_id IS 'The batch that counts it. NULL if it was redriven after that had finished.';
+COMMENT ON COLUMN capstan.entry.batch_place IS 'Index key: its batch''s name, and its id.';
+COMMENT ON COLUMN capstan.entry.waiting IS 'Set until every job that it depends on has succeeded.';
+COMMENT ON COLUMN capstan.entry.has_dependents IS 'Set some time after another job has come to depend on it.';
+COMMENT ON COLUMN capstan.entry.progress IS 'As in the view jobs.';
+COMMENT ON COLUMN capstan.entry.attempt_log IS 'The attempts that ended without success.';
+
+COMMENT ON COLUMN capstan.dependency.parent IS 'The job that must succeed.';
+COMMENT ON COLUMN capstan.dependency.child IS 'The job that waits for it.';
 
 COMMENT ON COLUMN capstan.partition_pause.queue IS 'The queue.';
 COMMENT ON COLUMN capstan.partition_pause.partition_key IS 'The partition.';

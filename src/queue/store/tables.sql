@@ -48,6 +48,16 @@ CREATE TABLE capstan.entry (
     replaced boolean,
     cancelled boolean,
     holds_line boolean,
+    timeout interval,
+    order_key text COLLATE "C",
+    line_place bytea,
+    batch text COLLATE "C",
+    batch_id bigint,
+    batch_place bytea,
+    waiting boolean,
+    has_dependents boolean,
+    progress jsonb,
+    attempt_log jsonb,
     PRIMARY KEY (id, consumer_group) WITH (deduplicate_items = off)
 ) WITH (
     -- Dead rows follow throughput, not size. Truncating takes a lock that would stall every claim.
@@ -60,6 +70,8 @@ CREATE INDEX entry_turn_place ON capstan.entry (turn_place) WHERE turn_place IS 
 CREATE INDEX entry_timer_place ON capstan.entry (timer_place) WHERE timer_place IS NOT NULL;
 CREATE INDEX entry_lapse_place ON capstan.entry (lapse_place) WHERE lapse_place IS NOT NULL;
 CREATE INDEX entry_key_place ON capstan.entry (key_place) WHERE key_place IS NOT NULL;
+CREATE INDEX entry_line_place ON capstan.entry (line_place) WHERE line_place IS NOT NULL;
+CREATE INDEX entry_batch_place ON capstan.entry (batch_place) WHERE batch_place IS NOT NULL;
 CREATE INDEX entry_holds_line ON capstan.entry (id) WHERE holds_line IS NOT NULL;
 COMMENT ON TABLE capstan.entry IS 'Jobs, and the queue entries of active workflows. Private.';
 
@@ -87,6 +99,15 @@ CREATE TABLE capstan.rate_ledger (
 CREATE INDEX rate_ledger_timer_place ON capstan.rate_ledger (timer_place);
 COMMENT ON TABLE capstan.rate_ledger IS 'Recent claims under a rate limit. Private.';
 
+CREATE TABLE capstan.dependency (
+    parent bigint NOT NULL,
+    child bigint NOT NULL,
+    PRIMARY KEY (parent, child)
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+CREATE INDEX dependency_by_child ON capstan.dependency (child, parent);
+COMMENT ON TABLE capstan.dependency IS 'What waiting jobs still wait for. Private.';
+
+SELECT pg_catalog.pg_extension_config_dump('capstan.dependency', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.entry_id_seq', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.entry', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.partition_pause', '');

@@ -20,10 +20,13 @@ inline constexpr Zone kLapsed = 11;
 inline constexpr Zone kPartitionLines = 12;
 // In capstan.key_hold too.
 inline constexpr Zone kDedupKeys = 13;
+inline constexpr Zone kBatchMembers = 14;
 
 // In capstan.rate_ledger.
 inline constexpr Zone kLedger = 1;
-// In capstan.rate_ledger and capstan.key_hold.
+// In capstan.batch_change and capstan.job_review.
+inline constexpr Zone kNotes = 15;
+// In every table whose rows are deleted when their time comes.
 inline constexpr Zone kTimedRows = 31;
 
 }  // namespace capstan::queue::zone

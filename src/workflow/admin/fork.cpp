@@ -84,7 +84,8 @@ Text fork(const ForkRequest& request) {
                                   .metadata = source.get(flow::kMetadata),
                                   .app = source.get(flow::kApp),
                                   .app_version = source.get(flow::kAppVersion),
-                                  .graceful_timeout = source.get(flow::kGracefulTimeout)},
+                                  .graceful_timeout = source.get(flow::kGracefulTimeout),
+                                  .order_key = source.get(flow::kOrderKey)},
                                  run.now);
   request.placement.apply_to(copy);
   copy.set(flow::kForkedFrom, source.workflow_id());

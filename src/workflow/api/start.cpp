@@ -58,6 +58,7 @@ void add_claimed(pg::Call& call, const Claimed& claimed) {
 CAPSTAN_ACTIVATING_FUNCTION(workflow_start) {
   StartRequest request{required(call, "name", check_name)};
   take_options(call, request);
+  request.order_key = optional(call, "order_key", check_key);
   call.returns(start(request).workflow_id);
 }
 
@@ -70,6 +71,7 @@ CAPSTAN_ACTIVATING_FUNCTION(workflow_debounce) {
   take_address(call, request);
   take_limits(call, request);
   take_context(call, request);
+  request.order_key = optional(call, "order_key", check_key);
   call.returns(start(request).workflow_id);
 }
 
@@ -78,6 +80,7 @@ CAPSTAN_ACTIVATING_FUNCTION(workflow_begin) {
   request.worker = required(call, "worker", check_name);
   take_options(call, request);
   request.lease_duration = optional(call, "lease_duration", queue::check_positive);
+  request.order_key = optional(call, "order_key", check_key);
   if (const std::optional<Claimed> claimed = start(request).claimed) add_claimed(call, *claimed);
 }
 

@@ -22,7 +22,8 @@ CREATE FUNCTION capstan.workflow_start(
     parent_lease uuid DEFAULT NULL,
     step_id integer DEFAULT NULL,
     request_id text DEFAULT NULL,
-    graceful_timeout boolean DEFAULT false
+    graceful_timeout boolean DEFAULT false,
+    order_key text DEFAULT NULL
 )
 RETURNS text
 AS 'MODULE_PATHNAME', 'capstan_workflow_start' LANGUAGE C COST 10000;
@@ -51,7 +52,8 @@ CREATE FUNCTION capstan.workflow_debounce(
     parent_lease uuid DEFAULT NULL,
     step_id integer DEFAULT NULL,
     request_id text DEFAULT NULL,
-    graceful_timeout boolean DEFAULT false
+    graceful_timeout boolean DEFAULT false,
+    order_key text DEFAULT NULL
 )
 RETURNS text
 AS 'MODULE_PATHNAME', 'capstan_workflow_debounce' LANGUAGE C COST 10000;
@@ -125,7 +127,8 @@ CREATE FUNCTION capstan.workflow_begin(
     step_id integer DEFAULT NULL,
     request_id text DEFAULT NULL,
     graceful_timeout boolean DEFAULT false,
-    lease_duration interval DEFAULT NULL
+    lease_duration interval DEFAULT NULL,
+    order_key text DEFAULT NULL
 )
 RETURNS SETOF capstan.claimed_workflow
 AS 'MODULE_PATHNAME', 'capstan_workflow_begin' LANGUAGE C COST 10000 ROWS 1;

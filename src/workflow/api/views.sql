@@ -16,7 +16,8 @@ SELECT w.workflow_id, w.name, w.status, w.queue, w.input, w.output, w.error,
         FROM capstan.workflow_open_wait AS o
         WHERE o.workflow = w.id
     ) END AS waiting_for,
-    w.priority, w.partition_key, w.max_attempts, e.run_at, w.cancel_reason
+    w.priority, w.partition_key, w.max_attempts, e.run_at, w.cancel_reason,
+    coalesce(w.order_key, w.partition_key) AS order_key
 -- An active workflow's status depends on the clock, so it is not stored. With a branch for each one, a search by status
 -- drops the other branches and uses the index on state. The branches have no WHERE, or joins could not use indexes.
 FROM (
@@ -74,6 +75,7 @@ COMMENT ON COLUMN capstan.workflows.partition_key IS 'Its partition, for the que
 COMMENT ON COLUMN capstan.workflows.max_attempts IS 'How many claims without progress it gets before it is dead.';
 COMMENT ON COLUMN capstan.workflows.run_at IS 'While it is active, when it became or becomes claimable.';
 COMMENT ON COLUMN capstan.workflows.cancel_reason IS 'Set once a graceful cancel was asked for: cancelled or timeout.';
+COMMENT ON COLUMN capstan.workflows.order_key IS 'Its line, on an ordered queue.';
 
 CREATE VIEW capstan.workflow_steps AS
 SELECT w.workflow_id, s.step_id, s.step_name, s.output, s.error, s.child_id, s.started_at, s.finished_at, s.status

@@ -54,7 +54,7 @@ void renew_holder(Workflows& workflows, int64_t holder_id, const Workflow& draft
   Workflow holder = workflows.find(holder_id).value();
   const auto take = [&](auto... columns) { (holder.set_value(columns, draft.value(columns)), ...); };
   take(flow::kInput, flow::kPriority, flow::kTimeout, flow::kDeadline, flow::kGracefulTimeout, flow::kMaxAttempts,
-       flow::kPartitionKey, flow::kApp, flow::kAppVersion);
+       flow::kPartitionKey, flow::kOrderKey, flow::kApp, flow::kAppVersion);
   if (draft.has(flow::kAttributes)) take(flow::kAttributes);
   if (draft.has(flow::kMetadata)) take(flow::kMetadata);
   workflows.save(holder);
@@ -220,6 +220,7 @@ Workflow draft_workflow(const StartRequest& request, Instant now) {
   workflow.set(flow::kApp, request.app);
   workflow.set(flow::kAppVersion, request.app_version);
   workflow.set(flow::kPartitionKey, request.partition_key);
+  if (request.order_key != request.partition_key) workflow.set(flow::kOrderKey, request.order_key);
   workflow.set(flow::kDedupKey, request.dedup_key);
   workflow.set(flow::kRequestId, request.request_id);
   workflow.set(flow::kSchedule, request.schedule);

@@ -41,6 +41,7 @@ struct StartRequest {
   bool graceful_timeout = false;
   std::optional<Text> schedule = {};
   std::optional<Debounce> debounce = {};
+  std::optional<Text> order_key = {};
   // To claim it at once, if its queue allows.
   std::optional<Text> worker = {};
   std::optional<Duration> lease_duration = {};

@@ -46,6 +46,7 @@ queue::Options options_for(const Workflow& workflow) {
 queue::Item item_for(const Workflow& workflow) {
   return {.partition_key = workflow.get(flow::kPartitionKey),
           .dedup_key = workflow.get(flow::kDedupKey),
+          .order_key = workflow.get(flow::kOrderKey),
           .id = workflow.id()};
 }
 

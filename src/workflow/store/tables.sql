@@ -42,7 +42,10 @@ CREATE TABLE capstan.workflow (
     metadata jsonb,
     input jsonb,
     output jsonb,
-    error jsonb
+    error jsonb,
+    order_key text COLLATE "C",
+    claimed_at timestamptz,
+    attempt_log jsonb
 ) WITH (fillfactor = 85);
 
 CREATE INDEX workflow_by_state ON capstan.workflow (state, created_at);
