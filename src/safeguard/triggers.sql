@@ -8,6 +8,11 @@ CREATE FUNCTION capstan_private.note_outside_setting() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_setting' LANGUAGE C;
 COMMENT ON FUNCTION capstan_private.note_outside_setting IS 'Makes every session read the queue settings again. Private.';
 
+CREATE FUNCTION capstan_private.note_outside_partition_setting() RETURNS trigger
+AS 'MODULE_PATHNAME', 'capstan_note_outside_partition_setting' LANGUAGE C;
+COMMENT ON FUNCTION capstan_private.note_outside_partition_setting IS
+    'Makes claims look again at the partitions that were blocked. Private.';
+
 CREATE FUNCTION capstan_private.ignore_replicated_row() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -93,8 +98,9 @@ BEGIN
         SELECT relation, trigger.* FROM tables,
         LATERAL (VALUES
             (has_places, 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_write()'),
-            (name IN ('queue', 'partition_pause'),
-             'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_setting()'),
+            (name = 'queue', 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_setting()'),
+            (name IN ('partition_pause', 'partition_setting'),
+             'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_partition_setting()'),
             (NOT is_dumped, 'stay_local', 'BEFORE INSERT OR UPDATE OR DELETE', 'ROW', replicating, 'ignore_replicated_row()'),
             (name = 'access_grant', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(role_name, level)'),
             (name = 'stats_refresh', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(only_row)'),

@@ -8,6 +8,7 @@
 #include "schema/installed_trait.hpp"
 #include "schema/key_hold.hpp"
 #include "schema/partition_pause.hpp"
+#include "schema/partition_setting.hpp"
 #include "schema/queue.hpp"
 #include "schema/rate_ledger.hpp"
 #include "schema/schedule.hpp"
@@ -98,6 +99,10 @@ pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, 
 pg::Table key_hold::table("key_hold", {kPlace, kTimerPlace, kDedupKey}, {kPrimaryKey, kByTimerPlace});
 
 pg::Table partition_pause::table("partition_pause", {kQueue, kPartitionKey, kPausedUntil}, {kPrimaryKey});
+
+pg::Table partition_setting::table("partition_setting",
+                                   {kQueue, kPartitionKey, kConcurrency, kRateLimit, kRatePeriod, kWeight},
+                                   {kPrimaryKey, kByConcurrency, kByRateLimit, kByWeight});
 
 pg::Table queue::table("queue",
                        {kQueue,

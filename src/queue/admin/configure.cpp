@@ -4,6 +4,7 @@
 
 #include "queue/store/kind.hpp"
 #include "queue/store/locks.hpp"
+#include "queue/store/partitions.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -17,12 +18,13 @@ bool is_configured(const pg::Row& row) {
   return std::ranges::any_of(configurable_columns(), [&](const pg::AnyColumn& column) { return has(row, column); });
 }
 
-pg::Vector<pg::AnyColumn> columns_to_reset(const Configuration& configuration) {
+pg::Vector<pg::AnyColumn> columns_to_reset(const Configuration& configuration,
+                                           std::span<const pg::AnyColumn> settings) {
   pg::Vector<Text, 32> names;
-  for (const pg::AnyColumn& column : configurable_columns()) names.emplace_back(column.name);
+  for (const pg::AnyColumn& column : settings) names.emplace_back(column.name);
   pg::Vector<pg::AnyColumn> columns;
   for (const Text name : configuration.reset) {
-    const pg::AnyColumn& column = configurable_columns()[choose_among("reset", name, {names.data(), names.size()})];
+    const pg::AnyColumn& column = settings[choose_among("reset", name, {names.data(), names.size()})];
     if (has(configuration.given, column))
       throw Error(sqlstate::kInvalidValue, concat(column.name, " is both given and named in reset"));
     columns.push_back(column);
@@ -57,12 +59,18 @@ void check_forwarding(Text queue, const pg::Row& row, const pg::Row& given) {
   }
 }
 
+PartitionTraits traits_of(const pg::Row& own) {
+  return {.concurrency = own.has(partition_setting::kConcurrency),
+          .rate_limit = own.has(partition_setting::kRateLimit),
+          .weight = own.has(partition_setting::kWeight)};
+}
+
 }  // namespace
 
 void configure(Text queue, const Configuration& configuration) {
   const pg::Row& given = configuration.given;
   const IfExists mode = configuration.if_exists;
-  const pg::Vector<pg::AnyColumn> reset = columns_to_reset(configuration);
+  const pg::Vector<pg::AnyColumn> reset = columns_to_reset(configuration, configurable_columns());
   if (mode == IfExists::replace_if_latest && !configuration.app_version) {
     throw Error(sqlstate::kInvalidValue, "if_exists \"replace_if_latest\" needs app_version");
   }
@@ -86,6 +94,35 @@ void configure(Text queue, const Configuration& configuration) {
   check_pair(row, kPartitionRateLimit, kPartitionRatePeriod);
   check_forwarding(queue, row, given);
   change.save();
+}
+
+pg::Row configure_partition(Text queue, Text partition_key, const Configuration& configuration) {
+  namespace own = partition_setting;
+  const std::array<pg::AnyColumn, 4> settings = {own::kConcurrency, own::kRateLimit, own::kRatePeriod, own::kWeight};
+  const pg::Vector<pg::AnyColumn> reset = columns_to_reset(configuration, settings);
+
+  SettingsChange change(queue);
+  pg::OpenTable partitions(own::table, pg::Access::write);
+  const auto stored = partitions.find(own::kPrimaryKey, {pg::to_value(queue), pg::to_value(partition_key)});
+  pg::Row row = stored.value_or(pg::Row());
+  const PartitionTraits before = traits_of(row);
+  row.set(own::kQueue, queue);
+  row.set(own::kPartitionKey, partition_key);
+  for (const pg::AnyColumn& column : settings) {
+    if (has(configuration.given, column)) row.set_value(column, configuration.given.value(column));
+  }
+  for (const pg::AnyColumn& column : reset) row.set_value(column, {});
+  check_pair(row, own::kRateLimit, own::kRatePeriod);
+
+  const PartitionTraits after = traits_of(row);
+  const bool is_blank = after == PartitionTraits{};
+  if (is_blank && !stored) return row;
+  change.change_partition(partition_key, before, after, [&] {
+    if (is_blank) return partitions.remove(*stored);
+    if (stored) return partitions.update(row);
+    partitions.insert(row);
+  });
+  return row;
 }
 
 }  // namespace capstan::queue

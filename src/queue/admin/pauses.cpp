@@ -30,22 +30,18 @@ bool set_partition_pause(SettingsChange& change, Text queue, Text partition_key,
   pg::OpenTable pauses(paused::table, pg::Access::write);
   std::optional<pg::Row> stored = pauses.find(paused::kPrimaryKey, {pg::to_value(queue), pg::to_value(partition_key)});
   const bool was_paused = stored && now < stored->get(paused::kPausedUntil);
-  if (!until) {
-    if (!stored) return false;
-    pauses.remove(*stored);
-  } else if (stored) {
-    if (was_paused && *until <= stored->get(paused::kPausedUntil)) return true;
-    stored->set(paused::kPausedUntil, *until);
-    pauses.update(*stored);
-  } else {
-    remove_ended(pauses, queue, partition_key, now);
-    pg::Row row;
+  if (!until && !stored) return false;
+  if (until && was_paused && *until <= stored->get(paused::kPausedUntil)) return true;
+  change.change_partition(partition_key, {.pause = stored.has_value()}, {.pause = until.has_value()}, [&] {
+    if (!until) return pauses.remove(*stored);
+    pg::Row row = stored.value_or(pg::Row());
     row.set(paused::kQueue, queue);
     row.set(paused::kPartitionKey, partition_key);
     row.set(paused::kPausedUntil, *until);
+    if (stored) return pauses.update(row);
+    remove_ended(pauses, queue, partition_key, now);
     pauses.insert(row);
-  }
-  change.note_pauses_changed();
+  });
   return was_paused;
 }
 

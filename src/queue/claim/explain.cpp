@@ -11,6 +11,7 @@ std::string name_of(const Entry& row) { return policy_of(row).describe(row); }
 Explanation describe(const Refusal& refusal, std::optional<Text> partition_key) {
   const std::string subject = partition_key ? concat("partition ", pg::quoted(*partition_key)) : "the queue";
   std::string detail = concat(subject, " is at its ", refusal.reason);
+  if (refusal.own_limit) detail += concat(", which partition_configure set to ", std::to_string(*refusal.own_limit));
   if (Text(refusal.reason) == "paused") detail = concat(subject, " is paused");
   if (Text(refusal.reason) == "ordered") {
     detail = concat(subject, " is waiting for ",

@@ -49,13 +49,15 @@ Gate::Gate(Entries& entries, const Settings& settings, QueueGroup queue_group, s
       worker_(worker),
       wanted_(static_cast<int64_t>(wanted)),
       access_(access) {
-  if (settings.limits.rate() || settings.partition_limits.rate()) ledger_.emplace(access);
+  if (settings.limits.rate() || settings.partition_limits.rate() || settings.partitions_have.rate_limit)
+    ledger_.emplace(access);
   if (access == pg::Access::write && settings.is_limited()) lock_.emplace(limit_lock(queue_group));
   now_ = pg::now();
 }
 
-void Gate::read_rate(uint64_t partition, const Limits& limits, Usage& usage) {
-  if (limits.rate()) usage.window = ledger_->read(queue_group_, partition, *limits.rate(), wanted_, now_);
+void Gate::read_rate(uint64_t partition, Usage& usage) {
+  if (const std::optional<Rate> rate = usage.limits.rate())
+    usage.window = ledger_->read(queue_group_, partition, *rate, wanted_, now_);
 }
 
 Gate::Usage& Gate::queue_usage() {
@@ -63,7 +65,8 @@ Gate::Usage& Gate::queue_usage() {
   Usage& usage = found->second;
   if (!is_new) return usage;
 
-  read_rate(0, settings_.limits, usage);
+  usage.limits = settings_.limits;
+  read_rate(0, usage);
   if (!settings_.limits.concurrency && !settings_.limits.worker_concurrency) return usage;
   LeaseCount count(usage, worker_);
   shmem::Cursor leases(entries_.table(), {.uncommitted = true, .expected = 16});
@@ -108,23 +111,57 @@ void Gate::read_partition(uint64_t partition, Usage& usage) {
   count.finish();
 }
 
-Gate::Usage& Gate::partition_usage(uint64_t partition) {
-  const auto [found, is_new] = usages_.try_emplace(partition);
-  const Limits& limits = settings_.partition_limits;
-  if (is_new) read_rate(partition, limits, found->second);
-  if (is_new && (limits.concurrency || limits.worker_concurrency || settings_.ordered))
-    read_partition(partition, found->second);
-  return found->second;
+void Gate::read_own_limits(const Entry& member, Usage& usage) {
+  const PartitionRow own = own_settings_.read(member);
+  usage.limits_are_settled = own.is_settled;
+  if (!own.row) return;
+  if (const auto concurrency = own.row->get(partition_setting::kConcurrency))
+    usage.limits.concurrency = usage.own_limits.concurrency = concurrency;
+  // Without the ledger, the queue's first rate limit was set during this call, and applies from the next.
+  if (const auto rate_limit = own.row->get(partition_setting::kRateLimit); rate_limit && ledger_) {
+    usage.limits.rate_limit = usage.own_limits.rate_limit = rate_limit;
+    usage.limits.rate_period = own.row->get(partition_setting::kRatePeriod);
+  } else if (rate_limit) {
+    usage.limits_are_settled = false;
+  }
 }
 
-std::optional<Refusal> Gate::refusal_by(const Limits& limits, const Usage& usage, const LimitNames& names) {
+Gate::Usage& Gate::partition_usage(const Entry& member) {
+  const uint64_t partition = hash_of(member.get(entry::kPartitionKey));
+  const auto [found, is_new] = usages_.try_emplace(partition);
+  Usage& usage = found->second;
+  if (!is_new) return usage;
+
+  usage.limits = settings_.partition_limits;
+  if (settings_.partitions_have.limits()) read_own_limits(member, usage);
+  read_rate(partition, usage);
+  if (usage.limits.concurrency || usage.limits.worker_concurrency || settings_.ordered)
+    read_partition(partition, usage);
+  return usage;
+}
+
+std::optional<Refusal> Gate::refusal_by_pause(const Entry& member) {
+  if (!settings_.partitions_have.pause) return std::nullopt;
+  const PartitionRow pause = pauses_.read(member);
+  if (!pause.row || pause.row->get(paused::kPausedUntil) <= now_) return std::nullopt;
+  return Refusal{"paused", pause.row->get(paused::kPausedUntil), pause.is_settled};
+}
+
+std::optional<Refusal> Gate::refusal_by(const Usage& usage, const LimitNames& names) {
+  const Limits& limits = usage.limits;
   const Instant first_lapse = usage.first_deadline + kMicrosecond;
-  const bool is_committed = usage.admitted == 0;
+  const bool is_committed = usage.admitted == 0 && usage.limits_are_settled;
   if (limits.concurrency && usage.leases + usage.admitted >= *limits.concurrency) {
-    return Refusal{names.concurrency, first_lapse, is_committed && usage.is_settled};
+    return Refusal{.reason = names.concurrency,
+                   .until = first_lapse,
+                   .binds_everyone = is_committed && usage.is_settled,
+                   .own_limit = usage.own_limits.concurrency};
   }
   if (usage.window && usage.admitted >= usage.window->room) {
-    return Refusal{names.rate, usage.window->frees_at, is_committed && usage.window->is_settled};
+    return Refusal{.reason = names.rate,
+                   .until = usage.window->frees_at,
+                   .binds_everyone = is_committed && usage.window->is_settled,
+                   .own_limit = usage.own_limits.rate_limit};
   }
   if (limits.worker_concurrency && usage.worker_leases + usage.admitted >= *limits.worker_concurrency) {
     return Refusal{.reason = names.worker_concurrency, .until = first_lapse, .binds_only_this_worker = true};
@@ -150,20 +187,17 @@ std::optional<Refusal> Gate::refusal_by_order(const Entry& row, const Usage& usa
 std::optional<Refusal> Gate::queue_refusal() {
   if (now_ < settings_.paused_until) return Refusal{"paused", settings_.paused_until, true};
   if (!settings_.limits.any()) return std::nullopt;
-  return refusal_by(settings_.limits, queue_usage(), {"concurrency", "worker_concurrency", "rate_limit"});
+  return refusal_by(queue_usage(), {"concurrency", "worker_concurrency", "rate_limit"});
 }
 
 std::optional<Refusal> Gate::partition_refusal(const Entry& row) {
   if (!settings_.can_block_partitions() || !row.has(entry::kPartitionKey)) return std::nullopt;
-  const uint64_t partition = hash_of(row.get(entry::kPartitionKey));
-  const auto pause = settings_.paused_partitions.find(partition);
-  if (pause != settings_.paused_partitions.end() && now_ < pause->second) return Refusal{"paused", pause->second, true};
+  const bool is_fresh = !usages_.contains(hash_of(row.get(entry::kPartitionKey)));
+  if (const std::optional<Refusal> pause = is_fresh ? refusal_by_pause(row) : std::nullopt) return pause;
 
-  const bool is_fresh = !usages_.contains(partition);
-  const Usage& usage = partition_usage(partition);
+  const Usage& usage = partition_usage(row);
   std::optional<Refusal> refusal =
-      refusal_by(settings_.partition_limits, usage,
-                 {"partition_concurrency", "partition_worker_concurrency", "partition_rate_limit"});
+      refusal_by(usage, {"partition_concurrency", "partition_worker_concurrency", "partition_rate_limit"});
   if (!refusal && settings_.ordered) refusal = refusal_by_order(row, usage);
   // Hints notice only the changes made since the row's track was opened, and an earlier reading may predate that.
   if (refusal && !is_fresh) refusal->binds_everyone = false;
@@ -172,15 +206,13 @@ std::optional<Refusal> Gate::partition_refusal(const Entry& row) {
 
 void Gate::admit(const Entry& row) {
   if (settings_.limits.any()) ++queue_usage().admitted;
-  if (settings_.can_block_partitions() && row.has(entry::kPartitionKey))
-    ++partition_usage(hash_of(row.get(entry::kPartitionKey))).admitted;
+  if (settings_.can_block_partitions() && row.has(entry::kPartitionKey)) ++partition_usage(row).admitted;
 }
 
 void Gate::finish() {
   for (const auto& [partition, usage] : usages_) {
     if (!usage.window || usage.admitted == 0 || access_ == pg::Access::read) continue;
-    const Limits& limits = partition == 0 ? settings_.limits : settings_.partition_limits;
-    ledger_->record(queue_group_, partition, *limits.rate(), *usage.window, usage.admitted);
+    ledger_->record(queue_group_, partition, *usage.limits.rate(), *usage.window, usage.admitted);
   }
   entries_.table().flush();
   lock_.reset();

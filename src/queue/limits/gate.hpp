@@ -9,6 +9,7 @@
 #include "pg/process/lock.hpp"
 #include "queue/limits/rate_ledger.hpp"
 #include "queue/store/entries.hpp"
+#include "queue/store/partitions.hpp"
 
 namespace capstan::queue {
 
@@ -24,6 +25,8 @@ struct Refusal {
   const Entry* blocker = nullptr;
   // No other transaction is writing it, and this one's snapshot shows it.
   bool blocker_is_free = false;
+  // The limit that was reached, if it is the partition's own.
+  std::optional<int32_t> own_limit = std::nullopt;
 };
 
 class Gate : Pinned {
@@ -42,6 +45,10 @@ class Gate : Pinned {
 
  private:
   struct Usage {
+    Limits limits;
+    // The part of them that is the partition's own.
+    Limits own_limits;
+    bool limits_are_settled = true;
     int64_t leases = 0;
     int64_t worker_leases = 0;
     Instant first_deadline = Instant::infinity();
@@ -62,10 +69,12 @@ class Gate : Pinned {
   class LeaseCount;
 
   Usage& queue_usage();
-  Usage& partition_usage(uint64_t partition);
+  Usage& partition_usage(const Entry& member);
+  void read_own_limits(const Entry& member, Usage& usage);
+  std::optional<Refusal> refusal_by_pause(const Entry& member);
   void read_partition(uint64_t partition, Usage& usage);
-  void read_rate(uint64_t partition, const Limits& limits, Usage& usage);
-  static std::optional<Refusal> refusal_by(const Limits& limits, const Usage& usage, const LimitNames& names);
+  void read_rate(uint64_t partition, Usage& usage);
+  static std::optional<Refusal> refusal_by(const Usage& usage, const LimitNames& names);
   [[nodiscard]] std::optional<Refusal> refusal_by_order(const Entry& row, const Usage& usage) const;
 
   Entries& entries_;
@@ -77,6 +86,8 @@ class Gate : Pinned {
   std::optional<pg::BriefLock> lock_;
   Instant now_;
   std::optional<RateLedger> ledger_;
+  PartitionReader pauses_{paused::table, paused::kPrimaryKey};
+  PartitionReader own_settings_{partition_setting::table, partition_setting::kPrimaryKey};
   // Partition zero stands for the queue.
   boost::container::map<uint64_t, Usage, std::less<>, pg::Allocator<std::pair<const uint64_t, Usage>>> usages_;
 };

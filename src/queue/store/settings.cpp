@@ -4,6 +4,7 @@
 
 #include "pg/call/call.hpp"
 #include "pg/value/text.hpp"
+#include "queue/store/partitions.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -26,15 +27,28 @@ void read_row(const pg::Row& row, Settings& settings) {
 }
 
 uint64_t fingerprint_of(const Settings& settings) {
-  if (!settings.can_block_partitions()) return 0;
+  if (!settings.limits_partitions()) return 0;
   const Limits& limits = settings.partition_limits;
   const Rate rate = limits.rate().value_or(Rate{-1, {}});
   uint64_t fingerprint =
       mix(mix(mix(settings.ordered ? 2 : 1, limits.concurrency.value_or(-1)), rate.limit), rate.period.micros);
   fingerprint = mix(fingerprint, rate.period.months);
-  for (const auto& [partition, until] : settings.paused_partitions)
-    fingerprint = mix(mix(fingerprint, partition), until.micros);
-  return fingerprint;
+  // A claim that has not heard of a queue's first such limit does not look for it, and so may block its partition.
+  return mix(fingerprint, settings.partitions_have.limits() ? 1 : 0);
+}
+
+PartitionTraits read_partition_traits(Text queue) {
+  const auto has_any = [&](pg::OpenTable& rows, const pg::Index& index) {
+    return rows.find(index, {pg::to_value(queue)}).has_value();
+  };
+  pg::OpenTable pauses(paused::table, pg::Access::read);
+  pg::OpenTable own(partition_setting::table, pg::Access::read);
+  PartitionTraits traits{.pause = has_any(pauses, paused::kPrimaryKey)};
+  if (!has_any(own, partition_setting::kPrimaryKey)) return traits;
+  traits.concurrency = has_any(own, partition_setting::kByConcurrency);
+  traits.rate_limit = has_any(own, partition_setting::kByRateLimit);
+  traits.weight = has_any(own, partition_setting::kByWeight);
+  return traits;
 }
 
 std::shared_ptr<const Settings> load(Text queue) {
@@ -42,14 +56,7 @@ std::shared_ptr<const Settings> load(Text queue) {
   auto settings = std::make_shared<Settings>();
   pg::OpenTable queues(setting::table, pg::Access::read);
   if (const std::optional<pg::Row> row = queues.find(kPrimaryKey, {pg::to_value(queue)})) read_row(*row, *settings);
-
-  std::vector<std::pair<uint64_t, Instant>> pauses;
-  pg::OpenTable(paused::table, pg::Access::read)
-      .scan(paused::kPrimaryKey, {.equal = {pg::to_value(queue)}}, [&](pg::Row& row) {
-        pauses.emplace_back(pg::hash_name(row.get(paused::kPartitionKey)), row.get(paused::kPausedUntil));
-        return true;
-      });
-  settings->paused_partitions.insert(pauses.begin(), pauses.end());
+  settings->partitions_have = read_partition_traits(queue);
   settings->fingerprint = fingerprint_of(*settings);
   return settings;
 }
@@ -87,7 +94,7 @@ std::shared_ptr<const Settings> settings_of(Text queue) {
 
   pg::catch_up_with_changes();
   // Read before loading, so that a change that comes during the load is seen by the next call.
-  const uint64_t revision = setting::table.revision() + paused::table.revision();
+  const uint64_t revision = setting::table.revision() + paused::table.revision() + partition_setting::table.revision();
   if (std::exchange(cached_revision, revision) != revision || cache.size() > kMaxCachedQueues) cache.clear();
   const auto cached = cache.find(queue);
   return cached != cache.end() ? cached->second : cache.emplace(queue, load(queue)).first->second;

@@ -1,7 +1,6 @@
 // A queue's settings, as each session caches them.
 #pragma once
 
-#include <boost/container/flat_map.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -39,6 +38,17 @@ struct Limits {
   [[nodiscard]] bool any() const { return concurrency || worker_concurrency || rate_limit; }
 };
 
+// What at least one of a queue's partitions has of its own.
+struct PartitionTraits {
+  bool pause = false;
+  bool concurrency = false;
+  bool rate_limit = false;
+  bool weight = false;
+
+  [[nodiscard]] bool limits() const { return concurrency || rate_limit; }
+  friend bool operator==(const PartitionTraits&, const PartitionTraits&) = default;
+};
+
 struct Settings {
   std::optional<Duration> lease_duration;
   std::optional<int32_t> max_attempts;
@@ -57,19 +67,18 @@ struct Settings {
   std::optional<std::string> app;
   std::optional<Duration> timeout;
   Instant paused_until = Instant::minus_infinity();
-  boost::container::flat_map<uint64_t, Instant> paused_partitions;
+  PartitionTraits partitions_have;
   // In lock order.
   std::vector<std::string> groups;
-  // Changes with whatever can block a partition.
+  // Changes with whatever can block every partition. A change to one partition is noted in the hints instead.
   uint64_t fingerprint = 0;
 
   [[nodiscard]] TrackRules rules() const { return {fingerprint, fair}; }
+  [[nodiscard]] bool limits_partitions() const { return partition_limits.any() || partitions_have.limits() || ordered; }
   // Whether claims must run one at a time, to count.
-  [[nodiscard]] bool is_limited() const { return limits.any() || partition_limits.any() || ordered; }
+  [[nodiscard]] bool is_limited() const { return limits.any() || limits_partitions(); }
   [[nodiscard]] bool limits_workers() const { return limits.worker_concurrency || partition_limits.worker_concurrency; }
-  [[nodiscard]] bool can_block_partitions() const {
-    return partition_limits.any() || ordered || !paused_partitions.empty();
-  }
+  [[nodiscard]] bool can_block_partitions() const { return limits_partitions() || partitions_have.pause; }
   // The groups that get a copy of each job: just the empty name for a queue without any.
   [[nodiscard]] std::span<const std::string> job_groups() const;
   // Those, and the empty name, under which workflows run.

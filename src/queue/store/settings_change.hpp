@@ -15,10 +15,12 @@ class SettingsChange : Pinned {
   void save();
   void erase();
 
-  // For a change to the queue's partition pauses alone. It leaves a stored row as it is.
-  void note_pauses_changed();
+  // Runs a write to one partition's pause or settings, given what that row has before and after it.
+  void change_partition(Text partition_key, const PartitionTraits& before, const PartitionTraits& after,
+                        FunctionRef<void()> write);
 
  private:
+  void wake(std::span<const std::string> groups);
   void announce(std::span<const std::string> groups);
 
   Text queue_;

@@ -38,6 +38,7 @@ CORE = {
     job_calls.redrive: 2,
     job_calls.redrive_all: 2,
     job_calls.purge: 0.7,
+    settings_calls.configure_partition: 1,
     settings_calls.pause: 0.5,
     settings_calls.resume: 3,
 }

@@ -81,6 +81,8 @@ class Queue:
     groups: tuple = ()
     # None stands for the whole queue.
     paused_until: dict = field(default_factory=dict)
+    # By partition and the name of the queue's setting that it replaces.
+    overrides: dict = field(default_factory=dict)
     # Goes up when a rate limit changes: earlier claims need not count under it.
     rate_era: int = 0
 
@@ -177,12 +179,14 @@ class Claim:
         if entry.partition is not None:
             scopes["partition_"] = lambda row: row.partition == entry.partition
         for prefix, inside in scopes.items():
-            yield self.room(prefix + "concurrency", self.leases, inside)
-            yield self.room(prefix + "worker_concurrency", self.leases, inside, mine)
-            yield self.room(prefix + "rate_limit", self.admissions, inside)
+            yield self.room(self.limit(entry, prefix + "concurrency"), self.leases, inside)
+            yield self.room(self.limit(entry, prefix + "worker_concurrency"), self.leases, inside, mine)
+            yield self.room(self.limit(entry, prefix + "rate_limit"), self.admissions, inside)
 
-    def room(self, setting, usage, *filters):
-        limit = self.queue.settings.get(setting, inf)
+    def limit(self, entry, setting):
+        return self.queue.overrides.get((entry.partition, setting), self.queue.settings.get(setting, inf))
+
+    def room(self, limit, usage, *filters):
         certain, possible = ({row.id for row in rows if all(keep(row) for keep in filters)} for rows in usage)
         if len(certain) >= limit:
             return NO

@@ -126,6 +126,8 @@ def drain(world, session, name):
 
     for setting in queue().settings:
         settings_calls.change(session, queue(), setting, None)
+    for partition, setting in queue().overrides:
+        settings_calls.override(session, queue(), partition, setting, None)
     while queue().paused_until:
         settings_calls.resume(world, session, queue())
     world.now += 100

@@ -43,6 +43,30 @@ def configure(world, session):
     change(session, queue, setting, value if world.random.random() < keep else None)
 
 
+def override(session, queue, partition, setting, value):
+    """Sets or resets a partition's own value for partition_concurrency or partition_rate_limit."""
+    name = setting.removeprefix("partition_")
+    overrides = {key: old for key, old in queue.overrides.items() if key != (partition, setting)}
+    if value is None:
+        options = {"reset": [name, *period_of(name)]}
+    else:
+        overrides[partition, setting] = value
+        options = {name: value} | {period: duration(RATE_PERIOD) for period in period_of(name)}
+    session.call("partition_configure", queue.name, partition, **options)
+    era = queue.rate_era + ("rate" in setting)
+    session.txn.put(("queue", queue.name), replace(queue, overrides=overrides, rate_era=era))
+
+
+def configure_partition(world, session):
+    queue, partition = world.pick_queue(session), world.pick_partition()
+    if partition is None or session.txn.written_elsewhere(("queue", queue.name)):
+        return
+    setting = world.random.choice(("partition_concurrency", "partition_rate_limit"))
+    value = world.random.choice((0, 1, 2, 4, None, None))
+    if value is not None or (partition, setting) in queue.overrides:
+        override(session, queue, partition, setting, value)
+
+
 def pause(world, session):
     queue, partition = world.pick_queue(session), world.pick_partition()
     if session.txn.written_elsewhere(("queue", queue.name)):
