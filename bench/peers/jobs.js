@@ -91,7 +91,7 @@ export const systems = {
     await boss.start();
     await boss.createQueue("q");
     async function work() {
-      for (let jobs; (jobs = await boss.fetch("q", { batchSize: BATCH, priority: false })).length > 0; ) {
+      for (let jobs; (jobs = await boss.fetch("q", { batchSize: BATCH, priority: false })).length > 0;) {
         for (const job of jobs) handle(job.data);
         const ids = jobs.map((job) => job.id);
         await boss.complete("q", ids);

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from . import tidy
 from .layers import wrong_way_includes
-from .packages import require_node_modules, require_packages
+from .packages import TYPESCRIPT_PACKAGE, require_node_modules, require_packages
 from .processes import ROOT, Command, DevError, output_of
 from .tally import Tally
 
 CPP = (".cpp", ".h", ".hpp")
-JAVASCRIPT = (".js", ".mjs", ".cjs")
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts", ".mts", ".tsx")
 SHELL = ("dev", ".ci/run", "tools/apt-install")
 ESLINT = ROOT / "tools/eslint"
 
@@ -58,6 +58,8 @@ def _tsc(files: Sequence[Path]) -> list[str]:
     findings = []
     for project in (file.parent for file in files if file.name == "tsconfig.json"):
         require_node_modules(ROOT / project)
+        if ROOT / project == TYPESCRIPT_PACKAGE:
+            output_of(["npm", "run", "generate"], cwd=TYPESCRIPT_PACKAGE)
         findings += _findings([ROOT / project / "node_modules/.bin/tsc", "--noEmit", "--strict", "-p"], [project])
     return findings
 

@@ -1,14 +1,18 @@
 """Installs what a command needs from Debian's archive, npm and conda-forge."""
 
+import fcntl
 import re
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .processes import BUILD, ROOT, DevError, output_of, run
 
 SUPPORTED_VERSIONS = (15, 16, 17, 18)
 DEBIAN_SERVERS = Path("/usr/lib/postgresql")
+TYPESCRIPT_PACKAGE = ROOT / "sdk/typescript"
 
 # A major version, or one of conda-forge's minor releases, such as "15.18".
 Release = int | str
@@ -20,13 +24,36 @@ def require_packages(*names: str) -> None:
         raise DevError("the packages could not be installed")
 
 
+@contextmanager
+def _alone_in(directory: Path) -> Iterator[None]:
+    """Test files run in parallel, and several may need the same installation."""
+    with (directory / "package.json").open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _is_stale(product: Path, *sources: Path) -> bool:
+    return not product.exists() or any(product.stat().st_mtime < source.stat().st_mtime for source in sources)
+
+
 def require_node_modules(directory: Path) -> None:
-    """Brings a directory's node_modules up to date with its package-lock.json."""
+    """Brings a directory's node_modules up to date with its package-lock.json, and builds pg-capstan if they use it."""
     require_programs(node="nodejs", npm="npm")
-    installed = directory / "node_modules/.package-lock.json"
-    if not installed.exists() or installed.stat().st_mtime < (directory / "package-lock.json").stat().st_mtime:
-        print(f"Installing npm packages in {directory}", file=sys.stderr)
-        output_of(["npm", "ci", "--no-audit", "--no-fund"], cwd=directory)
+    with _alone_in(directory):
+        if _is_stale(directory / "node_modules/.package-lock.json", directory / "package-lock.json"):
+            print(f"Installing npm packages in {directory}", file=sys.stderr)
+            output_of(["npm", "ci", "--no-audit", "--no-fund"], cwd=directory)
+    if (directory / "node_modules/pg-capstan").is_symlink():
+        require_typescript_package()
+
+
+def require_typescript_package() -> None:
+    """Brings sdk/typescript/dist up to date with its source and with sdk/api.json."""
+    require_node_modules(TYPESCRIPT_PACKAGE)
+    sources = [ROOT / "sdk/api.json", *TYPESCRIPT_PACKAGE.glob("scripts/*"), *TYPESCRIPT_PACKAGE.glob("src/**/*.ts")]
+    with _alone_in(TYPESCRIPT_PACKAGE):
+        if _is_stale(TYPESCRIPT_PACKAGE / "dist/index.js", *sources):
+            output_of(["npm", "run", "build"], cwd=TYPESCRIPT_PACKAGE)
 
 
 def require_programs(**package_of_program: str) -> None:
