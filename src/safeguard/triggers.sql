@@ -4,6 +4,10 @@ CREATE FUNCTION capstan_private.note_outside_write() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_write' LANGUAGE C;
 COMMENT ON FUNCTION capstan_private.note_outside_write IS 'Forgets the hints about a table. Private.';
 
+CREATE FUNCTION capstan_private.note_outside_lease() RETURNS trigger
+AS 'MODULE_PATHNAME', 'capstan_note_outside_lease' LANGUAGE C;
+COMMENT ON FUNCTION capstan_private.note_outside_lease IS 'Forgets the counts of leases. Private.';
+
 CREATE FUNCTION capstan_private.note_outside_setting() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_setting' LANGUAGE C;
 COMMENT ON FUNCTION capstan_private.note_outside_setting IS 'Makes every session read the queue settings again. Private.';
@@ -98,6 +102,7 @@ BEGIN
         SELECT relation, trigger.* FROM tables,
         LATERAL (VALUES
             (has_places, 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_write()'),
+            (name = 'entry', 'outside_lease', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_lease()'),
             (name = 'queue', 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_setting()'),
             (name IN ('partition_pause', 'partition_setting'),
              'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_partition_setting()'),

@@ -84,6 +84,11 @@ class OpenTable : Pinned {
   // The slot may have been reused since the index was read: compare the row's key.
   // A row whose presence is less than `least` is not loaded.
   Sighting inspect(Tid tid, const Moment* since = nullptr, Presence least = Presence::just_left);
+  // Every version under an index entry that is not dead, with its writer unless that is known to have committed, and
+  // its deleter if it has one. As for inspect, compare the row's key.
+  void each_version(Tid tid, FunctionRef<void(const Row&, Xid writer, Xid deleter)> visit);
+  // A version that this transaction has just updated or deleted.
+  Row version_at(Tid tid);
   // Whether a slot remembered from an earlier call can be inspected. The table may have shrunk since.
   bool contains(Tid tid);
 

@@ -216,6 +216,53 @@ bool OpenTable::read_places(const Index& index, const PlaceKey& low, const Place
   return true;
 }
 
+void OpenTable::each_version(Tid tid, FunctionRef<void(const Row&, Xid, Xid)> visit) {
+  std::array<HeapTuple, MaxHeapTuplesPerPage> copies;
+  size_t count = 0;
+  guard([&] {
+    Buffer buffer = lock_page_of(tid);
+    ItemPointerData pointer = to_pointer(tid);
+    HeapTupleData version;
+    for (bool first = true; heap_hot_search_buffer(&pointer, relation_, buffer, SnapshotAny, &version, nullptr, first);
+         first = false) {
+      const Verdict verdict = judge(&version, buffer, nullptr);
+      if (verdict.presence == Presence::gone) continue;
+      copies[count] = heap_copytuple(&version);
+      // The page may lack this hint, which must wait for an asynchronous commit to reach the disk.
+      if (verdict.xid == InvalidTransactionId) copies[count]->t_data->t_infomask |= HEAP_XMIN_COMMITTED;
+      ++count;
+    }
+    UnlockReleaseBuffer(buffer);
+  });
+  for (HeapTuple copy : std::span(copies.data(), count)) {
+    HeapTupleHeader header = copy->t_data;
+    const TransactionId deleter = guard([&] {
+      return HeapTupleHeaderIsOnlyLocked(header) ? InvalidTransactionId : HeapTupleHeaderGetUpdateXid(header);
+    });
+    Row row;
+    load(row, *copy);
+    visit(row, HeapTupleHeaderXminCommitted(header) ? 0 : widen_xid(HeapTupleHeaderGetRawXmin(header)),
+          deleter == InvalidTransactionId ? 0 : widen_xid(deleter));
+    row.discard();
+  }
+}
+
+Row OpenTable::version_at(Tid tid) {
+  HeapTuple copy = guard([&] {
+    HeapTupleData version;
+    version.t_self = to_pointer(tid);
+    Buffer buffer = InvalidBuffer;
+    if (!heap_fetch(relation_, SnapshotAny, &version, &buffer, false))
+      elog(ERROR, "a row that was just changed is gone");
+    HeapTuple kept = heap_copytuple(&version);
+    ReleaseBuffer(buffer);
+    return kept;
+  });
+  Row row;
+  load(row, *copy);
+  return row;
+}
+
 bool OpenTable::contains(Tid tid) {
   return guard([&] {
     // The size last seen may be too small but never too large: a truncation resets it in every session.

@@ -3,37 +3,10 @@
 #include "pg/catalog/settings.hpp"
 #include "queue/limits/line.hpp"
 #include "queue/store/locks.hpp"
+#include "queue/store/tallies.hpp"
 #include "shmem/hints/cursor.hpp"
 
 namespace capstan::queue {
-
-// A lease that is being renewed shows twice, once for each version.
-class Gate::LeaseCount {
- public:
-  LeaseCount(Usage& usage, std::optional<Text> worker) : usage_(usage), worker_(worker) {}
-
-  void add(const Entry& row) {
-    leases_.push_back(row.get(entry::kId));
-    if (worker_ && row.get(entry::kWorker) == worker_) worker_leases_.push_back(leases_.back());
-    usage_.first_deadline = std::min(usage_.first_deadline, deadline_of(row));
-  }
-
-  void finish() {
-    usage_.leases = distinct(leases_);
-    usage_.worker_leases = distinct(worker_leases_);
-  }
-
- private:
-  static int64_t distinct(pg::Vector<JobId, 16>& ids) {
-    std::ranges::sort(ids);
-    return std::unique(ids.begin(), ids.end()) - ids.begin();
-  }
-
-  Usage& usage_;
-  std::optional<Text> worker_;
-  pg::Vector<JobId, 16> leases_;
-  pg::Vector<JobId, 16> worker_leases_;
-};
 
 namespace {
 
@@ -55,7 +28,9 @@ Gate::Gate(Entries& entries, const Settings& settings, QueueGroup queue_group, s
   now_ = pg::now();
 }
 
-void Gate::read_rate(uint64_t partition, Usage& usage) {
+void Gate::read_usage(uint64_t partition, Usage& usage) {
+  if (usage.limits.concurrency || usage.limits.worker_concurrency)
+    usage.leases = count_leases(entries_, queue_group_, partition, worker_, now_, access_);
   if (const std::optional<Rate> rate = usage.limits.rate())
     usage.window = ledger_->read(queue_group_, partition, *rate, wanted_, now_);
 }
@@ -66,39 +41,28 @@ Gate::Usage& Gate::queue_usage() {
   if (!is_new) return usage;
 
   usage.limits = settings_.limits;
-  read_rate(0, usage);
-  if (!settings_.limits.concurrency && !settings_.limits.worker_concurrency) return usage;
-  LeaseCount count(usage, worker_);
-  shmem::Cursor leases(entries_.table(), {.uncommitted = true, .expected = 16});
-  leases.add_track(kByPlace, kLeaseLane, track_of(queue_group_));
-  while (pg::Sighting* lease = leases.next()) {
-    if (const Entry row(lease->row); is_leased(row, now_)) count.add(row);
-    lease->row.discard();
-  }
-  count.finish();
+  read_usage(0, usage);
   return usage;
 }
 
-void Gate::read_partition(uint64_t partition, Usage& usage) {
-  LeaseCount count(usage, worker_);
-  shmem::Cursor line(entries_.table(),
-                     {.horizon = settings_.ordered ? kStageFresh : kStageLeased, .uncommitted = true});
+void Gate::read_line(uint64_t partition, Usage& usage) {
+  shmem::Cursor line(entries_.table(), {.horizon = kStageFresh, .uncommitted = true});
   line.add_short_lane(kByLine, line_lane(queue_group_, partition));
   while (const pg::Sighting* found = line.next()) {
     const Entry row(found->row);
     const Instant stage = line.rank().position.at;
     // An entry that has had a lease stays ahead of any that has not.
     if (stage == kStageFresh && usage.head) break;
-    usage.is_settled &= is_settled(*found);
+    usage.line_is_settled &= is_settled(*found);
     if (is_leased(row, now_)) {
-      count.add(row);
+      usage.first_deadline = std::min(usage.first_deadline, deadline_of(row));
       if (!usage.head || !is_leased(*usage.head, now_)) usage.head = row;
       continue;
     }
     if (stage == kStageFresh && found->presence == pg::Presence::arriving) continue;
     // One that can never run counts as what a sweep would make of it. Another clock might disagree.
     if (is_live(row) && (expiry_of(row) <= now_ || !has_attempts_left(row))) {
-      usage.is_settled = false;
+      usage.line_is_settled = false;
       if (!will_hold_line(row, settings_, now_)) continue;
     }
     if (!usage.head || (!is_leased(*usage.head, now_) && row.get(entry::kId) < usage.head->get(entry::kId))) {
@@ -107,8 +71,7 @@ void Gate::read_partition(uint64_t partition, Usage& usage) {
     }
     if (stage != kStageLeased) break;
   }
-  usage.is_settled &= !line.passed_own_departure();
-  count.finish();
+  usage.line_is_settled &= !line.passed_own_departure();
 }
 
 void Gate::read_own_limits(const Entry& member, Usage& usage) {
@@ -134,9 +97,8 @@ Gate::Usage& Gate::partition_usage(const Entry& member) {
 
   usage.limits = settings_.partition_limits;
   if (settings_.partitions_have.limits()) read_own_limits(member, usage);
-  read_rate(partition, usage);
-  if (usage.limits.concurrency || usage.limits.worker_concurrency || settings_.ordered)
-    read_partition(partition, usage);
+  read_usage(partition, usage);
+  if (settings_.ordered) read_line(partition, usage);
   return usage;
 }
 
@@ -149,12 +111,12 @@ std::optional<Refusal> Gate::refusal_by_pause(const Entry& member) {
 
 std::optional<Refusal> Gate::refusal_by(const Usage& usage, const LimitNames& names) {
   const Limits& limits = usage.limits;
-  const Instant first_lapse = usage.first_deadline + kMicrosecond;
+  const Instant first_lapse = usage.leases.first_deadline + kMicrosecond;
   const bool is_committed = usage.admitted == 0 && usage.limits_are_settled;
-  if (limits.concurrency && usage.leases + usage.admitted >= *limits.concurrency) {
+  if (limits.concurrency && usage.leases.all + usage.admitted >= *limits.concurrency) {
     return Refusal{.reason = names.concurrency,
                    .until = first_lapse,
-                   .binds_everyone = is_committed && usage.is_settled,
+                   .binds_everyone = is_committed && usage.leases.is_settled,
                    .own_limit = usage.own_limits.concurrency};
   }
   if (usage.window && usage.admitted >= usage.window->room) {
@@ -163,7 +125,7 @@ std::optional<Refusal> Gate::refusal_by(const Usage& usage, const LimitNames& na
                    .binds_everyone = is_committed && usage.window->is_settled,
                    .own_limit = usage.own_limits.rate_limit};
   }
-  if (limits.worker_concurrency && usage.worker_leases + usage.admitted >= *limits.worker_concurrency) {
+  if (limits.worker_concurrency && usage.leases.of_worker + usage.admitted >= *limits.worker_concurrency) {
     return Refusal{.reason = names.worker_concurrency, .until = first_lapse, .binds_only_this_worker = true};
   }
   return std::nullopt;
@@ -172,13 +134,14 @@ std::optional<Refusal> Gate::refusal_by(const Usage& usage, const LimitNames& na
 std::optional<Refusal> Gate::refusal_by_order(const Entry& row, const Usage& usage) const {
   if (usage.admitted > 0 || !usage.head) return Refusal{"ordered"};
   const Entry& head = *usage.head;
-  if (usage.leases > 0) return Refusal{"ordered", usage.first_deadline + kMicrosecond, usage.is_settled, false, &head};
+  if (is_leased(head, now_))
+    return Refusal{"ordered", usage.first_deadline + kMicrosecond, usage.line_is_settled, false, &head};
   if (head.get(entry::kId) == row.get(entry::kId)) return std::nullopt;
-  if (!is_live(head)) return Refusal{"ordered", Instant::infinity(), usage.is_settled, false, &head};
+  if (!is_live(head)) return Refusal{"ordered", Instant::infinity(), usage.line_is_settled, false, &head};
   const Instant due = head.get(entry::kRunAt);
   return Refusal{"ordered",
                  std::min(expiry_of(head), due > now_ ? due : Instant::infinity()),
-                 usage.is_settled,
+                 usage.line_is_settled,
                  false,
                  &head,
                  usage.head_is_free};
@@ -215,6 +178,7 @@ void Gate::finish() {
     ledger_->record(queue_group_, partition, *usage.limits.rate(), *usage.window, usage.admitted);
   }
   entries_.table().flush();
+  if (!lock_ && access_ == pg::Access::write) forget_tallies(entries_.table().storage_id(), queue_group_);
   lock_.reset();
 }
 

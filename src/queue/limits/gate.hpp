@@ -7,6 +7,7 @@
 #include <boost/container/map.hpp>
 
 #include "pg/process/lock.hpp"
+#include "queue/limits/lease_count.hpp"
 #include "queue/limits/rate_ledger.hpp"
 #include "queue/store/entries.hpp"
 #include "queue/store/partitions.hpp"
@@ -49,15 +50,15 @@ class Gate : Pinned {
     // The part of them that is the partition's own.
     Limits own_limits;
     bool limits_are_settled = true;
-    int64_t leases = 0;
-    int64_t worker_leases = 0;
-    Instant first_deadline = Instant::infinity();
-    bool is_settled = true;
+    LeaseCount leases;
     std::optional<RateWindow> window;
     int32_t admitted = 0;
     // Under `ordered`.
     std::optional<Entry> head;
     bool head_is_free = false;
+    bool line_is_settled = true;
+    // Of the leases in the line.
+    Instant first_deadline = Instant::infinity();
   };
 
   struct LimitNames {
@@ -66,14 +67,12 @@ class Gate : Pinned {
     const char* rate;
   };
 
-  class LeaseCount;
-
   Usage& queue_usage();
   Usage& partition_usage(const Entry& member);
   void read_own_limits(const Entry& member, Usage& usage);
   std::optional<Refusal> refusal_by_pause(const Entry& member);
-  void read_partition(uint64_t partition, Usage& usage);
-  void read_rate(uint64_t partition, Usage& usage);
+  void read_line(uint64_t partition, Usage& usage);
+  void read_usage(uint64_t partition, Usage& usage);
   static std::optional<Refusal> refusal_by(const Usage& usage, const LimitNames& names);
   [[nodiscard]] std::optional<Refusal> refusal_by_order(const Entry& row, const Usage& usage) const;
 

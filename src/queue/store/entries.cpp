@@ -3,6 +3,7 @@
 #include "pg/storage/sequence.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/settings.hpp"
+#include "queue/store/tallies.hpp"
 #include "queue/store/wait_keys.hpp"
 
 namespace capstan::queue {
@@ -97,7 +98,10 @@ void Entries::add(std::span<Entry> rows, Instant now) {
     for (Entry& row : rows) addresses.push_back(&row);
     table_.insert({addresses.data(), addresses.size()});
   }
-  for (const Entry& row : rows) announce_arrival(row, now);
+  for (const Entry& row : rows) {
+    if (state_of(row) == State::processing) note_in_tallies(table_.storage_id(), std::nullopt, &row);
+    announce_arrival(row, now);
+  }
 }
 
 // Whoever changes an entry's own record locks the entry FOR KEY SHARE, which a plain update would not keep out.
@@ -111,8 +115,10 @@ bool Entries::try_save(Entry& row, Instant now) {
   if (!try_exclude_sharers(row)) return false;
   const Place place = *row.get(kPlace);
   const std::optional<Place> in_line = row.get(kTurnPlace);
+  const FormerRow former{place, row.tid()};
   assign_places(row);
   if (!table_.try_update(row)) return false;
+  note_in_tallies(table_.storage_id(), former, &row);
   announce_departure(row, place, in_line, state_of(row) == State::processing);
   announce_arrival(row, now);
   return true;
@@ -120,15 +126,19 @@ bool Entries::try_save(Entry& row, Instant now) {
 
 bool Entries::try_remove(Entry& row) {
   if (!table_.try_remove(row)) return false;
-  announce_departure(row, *row.get(kPlace), row.get(kTurnPlace), false);
+  const Place place = *row.get(kPlace);
+  note_in_tallies(table_.storage_id(), FormerRow{place, row.tid()}, nullptr);
+  announce_departure(row, place, row.get(kTurnPlace), false);
   return true;
 }
 
 void Entries::save(Entry& locked, Instant now) { expect_locked(try_save(locked, now)); }
 
 void Entries::save_renewal(Entry& locked, Instant now) {
+  const FormerRow former{*locked.get(kPlace), locked.tid()};
   assign_places(locked);
   table_.update(locked);
+  note_in_tallies(table_.storage_id(), former, &locked);
   announce_arrival(locked, now);
 }
 

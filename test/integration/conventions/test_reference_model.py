@@ -13,6 +13,7 @@ import pytest
 
 from support.model import claim_calls, job_calls, settings_calls, workflow_calls
 from support.model.run import Profile, Run
+from support.tallies import make_tallies
 
 FIRST, _, LAST = os.environ.get("CAPSTAN_MODEL_SEEDS", "0").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
@@ -92,6 +93,13 @@ def crowd_out_hints(world, session):
     session.sql("SELECT count(*) FROM generate_series(1, %s) AS n, capstan.queue_claim('crowd-' || n, 'w')", [lanes])
 
 
+def count_by_tally(world, session):
+    queue = world.queues[0]
+    if not session.txn.written_elsewhere(("queue", queue)):
+        session.call("now", may_wait=False)  # Sets the session's clock.
+        session.sql(make_tallies(queue, "abc"))
+
+
 @pytest.mark.parametrize("name", PROFILES)
 def test_random_calls_agree_with_the_model(db, name):
     play(db, PROFILES[name])
@@ -101,6 +109,11 @@ def test_random_calls_agree_with_the_model(db, name):
 def test_hints_can_be_wiped_at_any_moment(db, name):
     profile = PROFILES[name]
     play(db, replace(profile, calls=profile.calls | {forget_hints: 5}))
+
+
+def test_leases_can_be_counted_by_tally(db):
+    limits = tuple(setting for setting in EVERY_LIMIT if "concurrency" in setting)
+    play(db, Profile(CORE | LIMITS | {count_by_tally: 6, forget_hints: 1}, limits, PARTITIONS))
 
 
 def test_the_servers_own_calls_can_do_all_the_writing(new_server):

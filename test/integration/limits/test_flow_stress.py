@@ -9,11 +9,13 @@ import os
 import random
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import pytest
+
+from support.tallies import FORGET_TALLIES, make_tallies
 
 CONNECTIONS = 32
 ROUNDS = int(os.environ.get("CAPSTAN_STRESS_ROUNDS", 80))
@@ -94,7 +96,7 @@ class Worker:
         hold.acked = accepted and "ack" in call
 
 
-def run(db, conn, settings, rounds):
+def run(db, conn, settings, rounds, meanwhile=None):
     options = "".join(f", {name} => %({name})s" for name in settings)
     conn.execute(f"SELECT capstan.queue_configure('q', max_attempts => 10000{options})", settings)
     jobs = CONNECTIONS * rounds * 2
@@ -108,7 +110,10 @@ def run(db, conn, settings, rounds):
             return Worker(connection, number).play(rounds)
 
     with ThreadPoolExecutor(CONNECTIONS) as pool:
-        log = [hold for holds in pool.map(play, range(CONNECTIONS)) for hold in holds]
+        plays = [pool.submit(play, number) for number in range(CONNECTIONS)]
+        while meanwhile and wait(plays, timeout=0.1).not_done:
+            meanwhile()
+        log = [hold for done in plays for hold in done.result()]
     acked = [hold.id for hold in log if hold.acked]
     assert len(set(acked)) == len(acked) > 0
     assert conn.execute("SELECT count(*) FROM capstan.jobs").fetchone() == (jobs - len(acked),)
@@ -158,6 +163,18 @@ def test_no_limit_is_overshot(db, conn, scene):
     log = run(db, conn, SCENES[scene], ROUNDS)
     assert peak_leases(log, lambda hold: hold.id) == 1
     assert broken_limits(log, SCENES[scene]) == {}
+
+
+def test_no_limit_is_overshot_or_left_short_when_leases_are_tallied(db, conn):
+    def tally_afresh():
+        conn.execute(FORGET_TALLIES)
+        conn.execute(make_tallies("q", "012345"))
+
+    settings = SCENES["concurrency"]
+    assert broken_limits(run(db, conn, settings, ROUNDS // 2, tally_afresh), settings) == {}
+    conn.execute("SELECT capstan.queue_configure('q', reset => '{worker_concurrency, partition_worker_concurrency}')")
+    conn.execute("SET capstan.fake_now = '2100-01-01'")
+    assert conn.execute("SELECT count(*) FROM capstan.queue_claim('q', 'w', 100)").fetchone() == (8,)
 
 
 def test_the_log_shows_overshoots_on_a_queue_with_no_limits(db, conn):
