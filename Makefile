@@ -9,7 +9,7 @@ FRESH_SCRIPT = $(EXTENSION)--$(EXTVERSION).sql
 DATA_built = $(FRESH_SCRIPT) $(RELEASES:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 
 # A script lists each feature after those it depends on: its tables first, then its views.
-FEATURES = access queue workflow schedule maintenance monitor safeguard
+FEATURES = access queue workflow schedule handler maintenance monitor safeguard
 in_feature = $(sort $(wildcard src/$(1)/$(2).sql src/$(1)/*/$(2).sql))
 leading_sql = $(call in_feature,$(1),tables) $(call in_feature,$(1),views)
 feature_sql = $(leading_sql) $(filter-out $(leading_sql),$(call in_feature,$(1),*))

@@ -7,7 +7,7 @@ CREATE VIEW capstan_private.error_code (sqlstate, name, meaning) AS VALUES
     ('QC003', 'key_held',
      'The deduplication key is held. DETAIL is a JSON object with `queue`, `keys` and `total`.'),
     ('QC004', 'not_found',
-     'There is no such workflow, schedule, consumer group, version or fork point.'),
+     'There is no such workflow, schedule, consumer group, role, version or fork point.'),
     ('QC005', 'in_use',
      'The name or id is in use, or belongs to another app.'),
     ('QC006', 'replay_mismatch',
@@ -21,7 +21,7 @@ CREATE VIEW capstan_private.error_code (sqlstate, name, meaning) AS VALUES
     ('54000', 'program_limit_exceeded',
      'A value is over a limit. The message gives the size and the limit.'),
     ('55000', 'object_not_in_prerequisite_state',
-     'The server needs a restart, the extension an update, or an index is missing. The hint says what to run.'),
+     'The server needs a restart or to preload the library, the extension an update, or an index is missing. The hint says what to run.'),
     ('0A000', 'feature_not_supported',
      'The change to the extension''s tables is not supported, or a set is returned where none is accepted.'),
     ('25006', 'read_only_sql_transaction',
@@ -29,7 +29,7 @@ CREATE VIEW capstan_private.error_code (sqlstate, name, meaning) AS VALUES
     ('40001', 'serialization_failure',
      'Under REPEATABLE READ or SERIALIZABLE, a concurrent change got in the way. Retry the transaction.'),
     ('42501', 'insufficient_privilege',
-     'The role lacks the access level.'),
+     'The role lacks the access level, or is no member of the role in `run_as`.'),
     ('57014', 'query_canceled',
      'The call was cancelled, or ran into `statement_timeout`.');
 COMMENT ON VIEW capstan_private.error_code IS 'The SQLSTATEs that calls raise. Private.';

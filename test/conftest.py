@@ -4,6 +4,7 @@ import pytest
 
 from capstan_dev import Database, Server
 from capstan_dev.processes import treat_termination_as_interrupt
+from capstan_dev.server import PRELOAD
 
 LOG_EXCERPT = 6000
 # Each file runs on one core, so a slow one that began last would leave the others idle.
@@ -32,7 +33,7 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def shared_server():
-    with Server(capstan__maintenance=False) as server:
+    with Server(PRELOAD, capstan__maintenance=False) as server:
         server.create_database("capstan_template")
         yield server
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "handler/slots.hpp"
+#include "handler/supervisor.hpp"
 #include "maintenance/activation.hpp"
 #include "maintenance/chores.hpp"
 #include "maintenance/startup.hpp"
@@ -181,6 +183,19 @@ void wait_for_installation(const Assignment& assignment) {
   }
 }
 
+// Without this process, nothing would renew their leases or bound their time.
+void send_sql_workers_away(worker_registry::WorkerKey key) {
+  if (handler::slots::of_database(key.database).empty()) return;
+  try {
+    pg::in_transaction("handing back running jobs", [&] {
+      if (pg::try_keep_installed(key.database, key.extension) && is_installed(key)) handler::release_running_jobs();
+    });
+  } catch (const Error& error) {
+    pg::log_line(concat("pg_capstan could not hand back running jobs, which spend an attempt: ", error.what()));
+  }
+  handler::slots::terminate_all(key.database);
+}
+
 void serve(Assignment assignment) {
   // Connecting can wait for a lock. With the worker registered by then, further calls do not start further workers.
   const bool is_scout = assignment.key.extension == 0;
@@ -196,6 +211,7 @@ void serve(Assignment assignment) {
     wait_for_installation(assignment);
     Worker(assignment.key).run();
   } catch (const Leave& leave) {
+    send_sql_workers_away(assignment.key);
     if (leave.is_for_good) worker_registry::give_up(assignment.key);
   }
 }

@@ -1,5 +1,8 @@
 #include "maintenance/chores.hpp"
 
+#include "handler/dispatcher.hpp"
+#include "handler/store.hpp"
+#include "handler/supervisor.hpp"
 #include "maintenance/notifier.hpp"
 #include "maintenance/statistics.hpp"
 #include "maintenance/workers.hpp"
@@ -105,6 +108,19 @@ Instant wake_missed_sleepers(bool /*was_woken*/) {
   return Instant::infinity();
 }
 
+Instant dispatch(CommitListener& listener) {
+  static handler::Dispatcher dispatcher;
+  return at_next_round(dispatcher.run([&](std::vector<shmem::WaitKey> keys) {
+    listener.listen(CommitListener::Purpose::dispatching, std::move(keys));
+  }));
+}
+
+Instant follow_roles(bool /*was_woken*/) {
+  const Instant start = pg::real_now();
+  handler::follow_roles();
+  return rested(start, pg::recheck_interval());
+}
+
 Instant drop_unused_forwarders(bool /*was_woken*/) {
   static pg::Statement drop("CALL capstan_private.drop_unused_forwarders()");
   drop.run();
@@ -126,6 +142,10 @@ std::vector<Chore> all_chores(CommitListener& listener) {
        true},
       {"firing schedules",
        [](bool) { return at_next_round(schedule::fire_due(pg::now(), kScheduleBatch).next_due_at); }, true},
+      {"watching SQL workers",
+       [supervisor = handler::Supervisor()](bool) mutable { return at_next_round(supervisor.run()); }, true},
+      {"dispatching SQL workers", [&listener](bool) { return dispatch(listener); }, true},
+      {"following roles", follow_roles},
       {"sweeping workers", [](bool) { return after(sweep_workers(kSweepBatch, pg::now())); }},
       {"sweeping jobs", [](bool) { return jobs.sweep_all(); }},
       {"sweeping jobs queue by queue", [](bool) { return jobs.sweep_healthy(); }},

@@ -8,11 +8,13 @@
 
 namespace capstan::maintenance {
 
-void CommitListener::listen(std::vector<shmem::WaitKey> wait_keys) {
-  wait_keys.push_back(schedule::kChangedKey);
-  if (waiter_ && wait_keys == wait_keys_) return;
-  wait_keys_ = std::move(wait_keys);
-  waiter_.emplace(wait_keys_, shmem::Demand{});
+void CommitListener::listen(Purpose purpose, std::vector<shmem::WaitKey> wait_keys) {
+  std::vector<shmem::WaitKey>& own = wait_keys_.at(static_cast<size_t>(purpose));
+  if (waiter_ && wait_keys == own) return;
+  own = std::move(wait_keys);
+  std::vector<shmem::WaitKey> all{schedule::kChangedKey};
+  for (const std::vector<shmem::WaitKey>& some : wait_keys_) all.insert(all.end(), some.begin(), some.end());
+  waiter_.emplace(all, shmem::Demand{});
   may_have_missed_a_commit_ = true;
 }
 

@@ -1,3 +1,4 @@
+#include "handler/store.hpp"
 #include "pg/call/call.hpp"
 #include "pg/value/text.hpp"
 #include "queue/admin/manage.hpp"
@@ -15,6 +16,7 @@ CAPSTAN_FUNCTION(queue_drop) {
   call.returns(static_cast<int64_t>(queue::drop(queue, [&] {
     if (workflow::uses_queue(queue)) refuse("an active workflow", "Let its workflows finish, or cancel them.");
     if (schedule::uses_queue(queue)) refuse("a schedule", "Delete its schedules, or move them to another queue.");
+    if (handler::uses_queue(queue)) refuse("a handler", "Delete its handlers.");
   })));
 }
 

@@ -64,7 +64,7 @@ void Notifier::read_settings() {
   versions_ = std::move(versions);
   pg::Vector<Claimant> claims;
   for (const auto& [queue_group, audience] : audiences_) append_claims(audience, claims);
-  listener_.listen(wait_keys_of(claims));
+  listener_.listen(CommitListener::Purpose::notifying, wait_keys_of(claims));
   trusted_until_ = Instant::minus_infinity();
   revision_ = revision;
 }

@@ -18,7 +18,7 @@ BEGIN
         detail := 'turned off, so no schedule fires and nothing is swept';
         hint := 'Turn the setting capstan.maintenance on.';
     ELSIF NOT worker.in_use AND worker.pid IS NULL AND worker.last_error IS NULL THEN
-        ok := NOT EXISTS (SELECT FROM capstan.schedules WHERE NOT paused);
+        ok := NOT EXISTS (SELECT FROM capstan.schedules WHERE NOT paused) AND NOT EXISTS (TABLE capstan.handler);
         detail := 'the database is inert: nothing has used it since it was created or restored';
         hint := 'Any enqueue, start, claim or schedule call puts it to use.';
     ELSIF worker.pid IS NULL THEN
@@ -36,13 +36,27 @@ COMMENT ON FUNCTION capstan_private.check_background_worker IS 'A row of health(
 
 CREATE FUNCTION capstan_private.check_preloaded(OUT ok boolean, OUT detail text, OUT hint text)
 LANGUAGE sql AS $$
-    SELECT true,
-           CASE WHEN preloaded THEN 'preloaded' ELSE 'not preloaded' END,
-           CASE WHEN NOT preloaded THEN
-               'After a restart or a failover, schedules and sweeps wait for the first call, unless pg_capstan is in '
-               'shared_preload_libraries.'
+    SELECT will_be_preloaded OR NOT runs_sql,
+           CASE WHEN will_be_preloaded THEN CASE WHEN preloaded THEN 'preloaded' ELSE 'preloaded from the next restart' END
+                WHEN preloaded THEN 'preloaded, but no longer listed in the configuration'
+                ELSE 'not preloaded' END,
+           CASE WHEN will_be_preloaded THEN NULL
+                WHEN runs_sql THEN
+                    'After a restart or a failover, handlers and SQL schedules stop. Add pg_capstan to '
+                    'shared_preload_libraries.'
+                ELSE
+                    'After a restart or a failover, schedules and sweeps wait for the first call, unless pg_capstan is in '
+                    'shared_preload_libraries.'
            END
-    FROM capstan.maintenance_status()
+    FROM capstan.maintenance_status(),
+    LATERAL (
+        SELECT EXISTS (TABLE capstan.handler) OR EXISTS (SELECT FROM capstan.schedule WHERE role_id IS NOT NULL AND NOT paused),
+               -- After a reload that found another value, the files say what the next start will load.
+               CASE WHEN (SELECT pending_restart FROM pg_settings WHERE name = 'shared_preload_libraries')
+                    THEN coalesce((SELECT setting ~ '\mpg_capstan\M' FROM pg_file_settings
+                                   WHERE name = 'shared_preload_libraries' ORDER BY seqno DESC LIMIT 1), false)
+                    ELSE preloaded END
+    ) AS outlook (runs_sql, will_be_preloaded)
 $$;
 COMMENT ON FUNCTION capstan_private.check_preloaded IS 'A row of health(). Private.';
 
@@ -233,9 +247,11 @@ LANGUAGE sql ROWS 10 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET 
     UNION ALL SELECT 'tables', * FROM capstan_private.check_tables()
     UNION ALL SELECT 'hints', * FROM capstan_private.check_hints()
     UNION ALL SELECT 'hint_memory', * FROM capstan_private.check_hint_memory()
+    UNION ALL SELECT 'handlers', * FROM capstan_private.check_handlers()
+    UNION ALL SELECT 'sql_workers', * FROM capstan_private.check_sql_workers()
 $$;
 COMMENT ON FUNCTION capstan.health IS
     'Checks the background worker, what holds back vacuum, bloat, schedules, queues without workers, dead jobs that '
-    'hold a line, the age of the statistics, the tables, and the hints and their memory. Each row says what was found and, where something can be done, what.';
+    'hold a line, the age of the statistics, the tables, the hints and their memory, handlers, and SQL workers. Each row says what was found and, where something can be done, what.';
 
 INSERT INTO capstan.access_rule VALUES ('health', 'monitor');

@@ -5,6 +5,7 @@
 #include "pg/guard.hpp"
 #include "pg/process/transaction.hpp"
 #include "pg/value/text.hpp"
+#include "schedule/history.hpp"
 #include "schedule/runs.hpp"
 #include "schedule/ticks.hpp"
 
@@ -69,6 +70,7 @@ int64_t fire(Schedule schedule, Instant now, int64_t ticks_left) {
   const Ticks ticks(schedule.definition.cron, schedule.definition.time_zone);
   int64_t runs = fire_ticks(schedule, ticks, now, ticks_left);
   runs += fire_backfill(schedule, ticks, ticks_left);
+  trim_history(schedule, runs);
   schedule.last_error.reset();
   // What is left of a long catch-up waits behind the schedules that are due already.
   save_progress(schedule, now);
@@ -116,7 +118,9 @@ int64_t backfill(Schedule& schedule, Instant since, Instant until) {
   schedule.backfill_next_at = ticks.after(since - kMicrosecond);
   schedule.backfill_until = until;
   int64_t ticks_left = kBatch;
-  return fire_backfill(schedule, ticks, ticks_left);
+  const int64_t runs = fire_backfill(schedule, ticks, ticks_left);
+  trim_history(schedule, runs);
+  return runs;
 }
 
 }  // namespace capstan::schedule

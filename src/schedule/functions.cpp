@@ -1,12 +1,15 @@
 // The entry points that functions.sql declares.
 #include "core/cron/ambiguity.hpp"
 #include "pg/call/call.hpp"
+#include "pg/call/user_code.hpp"
 #include "pg/catalog/settings.hpp"
 #include "pg/guard.hpp"
+#include "pg/value/json.hpp"
 #include "queue/store/validation.hpp"
 #include "schedule/firing.hpp"
 #include "schedule/manage.hpp"
 #include "schedule/runs.hpp"
+#include "schedule/sql_runs.hpp"
 #include "schedule/ticks.hpp"
 
 namespace capstan::schedule {
@@ -19,8 +22,9 @@ using queue::required;
 
 Text name_argument(pg::Call& call) { return required(call, "schedule", check_name); }
 
-Text mode_argument(pg::Call& call, Text argument, Text fallback, std::initializer_list<Text> choices) {
-  return std::data(choices)[queue::choose(argument, call.defaulted<Text>(argument, fallback), choices)];
+std::optional<Text> mode_argument(pg::Call& call, Text argument, std::initializer_list<Text> choices) {
+  const auto value = call.optional<Text>(argument);
+  return value ? std::optional(std::data(choices)[queue::choose(argument, *value, choices)]) : std::nullopt;
 }
 
 // The argument's default cannot be told from a zone that was passed, and must not contradict a CRON_TZ= prefix.
@@ -29,14 +33,74 @@ std::optional<Text> zone_argument(pg::Call& call, std::optional<Text> declared_d
   return zone == declared_default ? std::nullopt : zone;
 }
 
-// Takes the arguments from `payload` to `app`. One that is NULL leaves its part of the definition alone.
-void read_options(pg::Call& call, Definition& definition, std::optional<Text> default_zone) {
-  if (const auto payload = optional(call, "payload", queue::check_payload)) definition.payload = payload;
-  if (const auto workflow = optional(call, "workflow", check_name)) definition.workflow = workflow;
+template <class T>
+void change(std::optional<T>& part, const std::optional<T>& argument) {
+  if (argument) part = argument;
+}
+
+void check_object(Text argument, pg::Json value) {
+  queue::check_metadata(argument, value);
+  if (!pg::is_json_object(value)) throw Error(sqlstate::kInvalidValue, concat(argument, " must be a JSON object"));
+}
+
+// The arguments whose meaning depends on whether the schedule runs SQL.
+struct Undecided {
+  std::optional<Text> queue;
+  std::optional<Text> overlap = {};
+};
+
+// Takes the arguments from `queue` to `app`. Here and below, one that is NULL leaves its part of the definition alone.
+Undecided read_basics(pg::Call& call, Definition& definition, std::optional<Text> default_zone) {
+  Undecided undecided{.queue = optional(call, "queue", check_name)};
+  change(definition.payload, optional(call, "payload", queue::check_payload));
+  change(definition.workflow, optional(call, "workflow", check_name));
   definition.time_zone = zone_of(definition.cron, zone_argument(call, default_zone), definition.time_zone);
-  definition.catch_up = mode_argument(call, "catch_up", definition.catch_up, {"none", "one", "all"});
-  definition.overlap = mode_argument(call, "overlap", definition.overlap, {"allow", "skip"});
-  if (const auto app = optional(call, "app", check_name)) definition.app = app;
+  definition.catch_up = mode_argument(call, "catch_up", {"none", "one", "all"}).value_or(definition.catch_up);
+  undecided.overlap = mode_argument(call, "overlap", {"allow", "skip"});
+  change(definition.app, optional(call, "app", check_name));
+  return undecided;
+}
+
+// From `name` to `metadata`.
+void read_run_options(pg::Call& call, Definition& definition) {
+  change(definition.job_name, optional(call, "name", check_name));
+  change(definition.priority, call.optional<int32_t>("priority"));
+  change(definition.max_attempts, optional(call, "max_attempts", queue::check_at_least_one));
+  change(definition.timeout, optional(call, "timeout", queue::check_positive));
+  change(definition.expires_in, optional(call, "expires_in", queue::check_positive));
+  change(definition.partition_key, optional(call, "partition_key", queue::check_key));
+  change(definition.metadata, optional(call, "metadata", check_object));
+}
+
+void check_target(const Definition& definition, bool has_run_as) {
+  const auto refuse_if = [](bool is_wrong, const char* message, const char* hint) {
+    if (is_wrong) throw Error(sqlstate::kInvalidValue, message, {}, hint);
+  };
+  constexpr const char* kReplace = "To remove a part of a schedule, create it again with if_exists => 'replace'.";
+  const bool has_sql = definition.sql.has_value();
+  if (definition.queue.empty()) throw Error(sqlstate::kNullArgument, "queue must not be null, unless sql is given");
+  refuse_if(has_sql && definition.workflow, "sql and workflow cannot both be given", kReplace);
+  refuse_if(definition.job_name && (has_sql || definition.workflow), "name does not apply to sql or a workflow",
+            kReplace);
+  refuse_if(has_sql && definition.queue != kSqlQueue, "queue does not apply to sql",
+            "Leave it out: the server runs the SQL itself, through a queue of its own.");
+  refuse_if(!has_sql && definition.queue == kSqlQueue, "queue \"capstan.sql\" is for schedules with sql", "");
+  refuse_if(!has_sql && has_run_as, "run_as needs sql", "");
+}
+
+// Takes `sql` and `run_as`, and settles what waited for them.
+void read_target(pg::Call& call, Definition& definition, const Undecided& undecided) {
+  const std::optional<Text> sql = optional(call, "sql", pg::check_script);
+  const std::optional<Text> run_as = optional(call, "run_as", check_name);
+  if (sql && !definition.sql) {
+    definition.queue = kSqlQueue;
+    definition.overlap = "skip";
+  }
+  change(definition.sql, sql);
+  definition.queue = undecided.queue.value_or(definition.queue);
+  definition.overlap = undecided.overlap.value_or(definition.overlap);
+  check_target(definition, run_as.has_value());
+  if (sql || run_as) definition.run_as = access::checked_run_as(run_as, kSqlQueue);
 }
 
 Instant start_argument(pg::Call& call, Text argument) {
@@ -50,17 +114,21 @@ Instant start_argument(pg::Call& call, Text argument) {
 
 CAPSTAN_ACTIVATING_FUNCTION(schedule_create) {
   const Text name = name_argument(call);
-  Definition definition{.cron = call.required<Text>("cron"), .queue = required(call, "queue", check_name)};
-  read_options(call, definition, "UTC");
-  call.returns(create(name, definition, queue::mode<IfExists>(call, "if_exists", {"error", "keep", "replace"})));
+  Definition definition{.cron = call.required<Text>("cron"), .queue = {}};
+  const Undecided undecided = read_basics(call, definition, "UTC");
+  const auto if_exists = queue::mode<IfExists>(call, "if_exists", {"error", "keep", "replace"});
+  read_run_options(call, definition);
+  read_target(call, definition, undecided);
+  call.returns(create(name, definition, if_exists));
 }
 
 CAPSTAN_ACTIVATING_FUNCTION(schedule_update) {
   Schedule schedule = get_locked(name_argument(call));
   Definition definition = schedule.definition;
   definition.cron = call.defaulted<Text>("cron", definition.cron);
-  definition.queue = optional(call, "queue", check_name).value_or(definition.queue);
-  read_options(call, definition, std::nullopt);
+  const Undecided undecided = read_basics(call, definition, std::nullopt);
+  read_run_options(call, definition);
+  read_target(call, definition, undecided);
   call.returns(redefine(schedule, definition));
 }
 

@@ -1,20 +1,30 @@
 CREATE FUNCTION capstan.schedule_create(
     schedule text,
     cron text,
-    queue text,
+    queue text DEFAULT NULL,
     payload jsonb DEFAULT NULL,
     workflow text DEFAULT NULL,
     time_zone text DEFAULT 'UTC',
     catch_up text DEFAULT 'one',
-    overlap text DEFAULT 'allow',
+    overlap text DEFAULT NULL,
     app text DEFAULT NULL,
-    if_exists text DEFAULT 'error'
+    if_exists text DEFAULT 'error',
+    name text DEFAULT NULL,
+    priority integer DEFAULT NULL,
+    max_attempts integer DEFAULT NULL,
+    timeout interval DEFAULT NULL,
+    expires_in interval DEFAULT NULL,
+    partition_key text DEFAULT NULL,
+    metadata jsonb DEFAULT NULL,
+    sql text DEFAULT NULL,
+    run_as text DEFAULT NULL
 )
 RETURNS timestamptz
 AS 'MODULE_PATHNAME', 'capstan_schedule_create' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.schedule_create IS
-    'Enqueues a job, or starts the named workflow, at each tick of a cron expression. Returns the next tick. '
-    'catch_up is none, one or all; overlap is allow or skip; if_exists is error, keep or replace.';
+    'Enqueues a job, starts the named workflow, or runs sql, at each tick of a cron expression. Returns the next tick. '
+    'It needs either queue or sql. catch_up is none, one or all; overlap is allow (the default, except with sql) or '
+    'skip; if_exists is error, keep or replace.';
 
 CREATE FUNCTION capstan.schedule_update(
     schedule text,
@@ -25,12 +35,21 @@ CREATE FUNCTION capstan.schedule_update(
     time_zone text DEFAULT NULL,
     catch_up text DEFAULT NULL,
     overlap text DEFAULT NULL,
-    app text DEFAULT NULL
+    app text DEFAULT NULL,
+    name text DEFAULT NULL,
+    priority integer DEFAULT NULL,
+    max_attempts integer DEFAULT NULL,
+    timeout interval DEFAULT NULL,
+    expires_in interval DEFAULT NULL,
+    partition_key text DEFAULT NULL,
+    metadata jsonb DEFAULT NULL,
+    sql text DEFAULT NULL,
+    run_as text DEFAULT NULL
 )
 RETURNS timestamptz
 AS 'MODULE_PATHNAME', 'capstan_schedule_update' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.schedule_update IS
-    'Changes the parts of a schedule that are given, and returns its next tick.';
+    'Changes the parts of a schedule that are given, and returns its next tick. New sql runs as the caller, or as run_as.';
 
 CREATE FUNCTION capstan.schedule_pause(schedule text)
 RETURNS boolean
@@ -48,7 +67,7 @@ CREATE FUNCTION capstan.schedule_delete(schedule text)
 RETURNS boolean
 AS 'MODULE_PATHNAME', 'capstan_schedule_delete' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.schedule_delete IS
-    'Deletes a schedule and leaves the jobs and workflows that it has started. False if there was none.';
+    'Deletes a schedule and its history, and leaves the jobs and workflows that it has started. False if there was none.';
 
 CREATE FUNCTION capstan.schedule_trigger(schedule text, OUT job_id bigint, OUT workflow_id text)
 RETURNS record

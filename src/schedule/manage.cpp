@@ -4,6 +4,7 @@
 #include "pg/catalog/settings.hpp"
 #include "pg/value/text.hpp"
 #include "queue/store/validation.hpp"
+#include "schedule/sql_runs.hpp"
 #include "schedule/ticks.hpp"
 
 namespace capstan::schedule {
@@ -28,6 +29,7 @@ std::optional<Instant> create(pg::Text name, const Definition& definition, IfExi
     if (try_insert(name, definition)) {
       // Only here, so that an application can go on declaring a schedule that is stored already.
       check_unambiguous(definition.cron);
+      if (definition.sql) prepare_sql_queue();
       Schedule schedule{.name = name, .definition = definition};
       go_on_from_now(schedule, ticks);
       publish(schedule);
@@ -55,6 +57,7 @@ std::optional<Instant> redefine(Schedule& schedule, Definition definition) {
     if (!schedule.next_fire_at || *schedule.next_fire_at > pg::now()) go_on_from_now(schedule, ticks);
     if (schedule.backfill_next_at) schedule.backfill_next_at = ticks.after(*schedule.backfill_next_at - kMicrosecond);
   }
+  if (definition.sql) prepare_sql_queue();
   schedule.definition = definition;
   save_definition(schedule);
   publish(schedule);

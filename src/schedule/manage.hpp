@@ -7,7 +7,7 @@
 
 namespace capstan::schedule {
 
-// Woken when a schedule may have work sooner than before.
+// Woken when a schedule or a handler may have work sooner than before, or a SQL worker is free.
 inline constexpr shmem::WaitKey kChangedKey = 0x5343'4845'4455'4c45;
 
 enum class IfExists { error, keep, replace };

@@ -2,6 +2,7 @@
 
 #include "pg/call/statement.hpp"
 #include "pg/value/text.hpp"
+#include "schedule/history.hpp"
 
 namespace capstan::schedule {
 namespace {
@@ -10,7 +11,18 @@ using pg::Text;
 using std::optional;
 
 pg::Records run_with(pg::Statement& statement, Text name, const Definition& it) {
-  return statement.run(name, it.cron, it.time_zone, it.queue, it.workflow, it.payload, it.catch_up, it.overlap, it.app);
+  const auto role_name = it.run_as ? optional<Text>(it.run_as->name) : std::nullopt;
+  const auto role_id = it.run_as ? optional(it.run_as->id) : std::nullopt;
+  return statement.run(name, it.cron, it.time_zone, it.queue, it.workflow, it.payload, it.catch_up, it.overlap, it.app,
+                       it.job_name, it.priority, it.max_attempts, it.timeout, it.expires_in, it.partition_key,
+                       it.metadata, it.sql, role_name, role_id);
+}
+
+// Under the name that it has now, since saving it looks it up by name again.
+optional<access::RunAs> stored_role(optional<Text> name, optional<pg::RoleId> id) {
+  if (!name || !id) return std::nullopt;
+  const optional<std::string> present_name = pg::role_name(*id);
+  return present_name ? access::RunAs{*id, *present_name} : access::RunAs{0, std::string(*name)};
 }
 
 }  // namespace
@@ -18,7 +30,8 @@ pg::Records run_with(pg::Statement& statement, Text name, const Definition& it) 
 optional<Schedule> find_locked(Text name) {
   static pg::Statement find(R"(
       SELECT cron, time_zone, queue, workflow, payload, catch_up, overlap, app, paused, last_fired_at, next_fire_at,
-             last_job_id, last_workflow_id, backfill_next_at, backfill_until, last_error
+             last_job_id, last_workflow_id, backfill_next_at, backfill_until, last_error,
+             job_name, priority, max_attempts, timeout, expires_in, partition_key, metadata, sql, run_as, role_id
       FROM capstan.schedule WHERE name = $1 FOR UPDATE)");
   const pg::Records rows = find.run(name);
   if (rows.empty()) return std::nullopt;
@@ -31,7 +44,16 @@ optional<Schedule> find_locked(Text name) {
                                  .payload = row.get<optional<pg::Json>>(4),
                                  .catch_up = row.get<Text>(5),
                                  .overlap = row.get<Text>(6),
-                                 .app = row.get<optional<Text>>(7)},
+                                 .app = row.get<optional<Text>>(7),
+                                 .job_name = row.get<optional<Text>>(16),
+                                 .priority = row.get<optional<int32_t>>(17),
+                                 .max_attempts = row.get<optional<int32_t>>(18),
+                                 .timeout = row.get<optional<Duration>>(19),
+                                 .expires_in = row.get<optional<Duration>>(20),
+                                 .partition_key = row.get<optional<Text>>(21),
+                                 .metadata = row.get<optional<pg::Json>>(22),
+                                 .sql = row.get<optional<Text>>(23),
+                                 .run_as = stored_role(row.get<optional<Text>>(24), row.get<optional<pg::RoleId>>(25))},
                   .paused = row.get<bool>(8),
                   .last_fired_at = row.get<optional<Instant>>(9),
                   .next_fire_at = row.get<optional<Instant>>(10),
@@ -49,14 +71,19 @@ Schedule get_locked(Text name) {
 
 bool try_insert(Text name, const Definition& definition) {
   static pg::Statement insert(R"(
-      INSERT INTO capstan.schedule (name, cron, time_zone, queue, workflow, payload, catch_up, overlap, app)
-      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING)");
+      INSERT INTO capstan.schedule (name, cron, time_zone, queue, workflow, payload, catch_up, overlap, app, job_name,
+                                    priority, max_attempts, timeout, expires_in, partition_key, metadata, sql, run_as,
+                                    role_id)
+      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+      ON CONFLICT DO NOTHING)");
   return run_with(insert, name, definition).processed > 0;
 }
 
 bool erase(Text name) {
   static pg::Statement remove("DELETE FROM capstan.schedule WHERE name = $1");
-  return remove.run(name).processed > 0;
+  const bool existed = remove.run(name).processed > 0;
+  if (existed) erase_history(name);
+  return existed;
 }
 
 bool is_stored_expression(Text cron) {
@@ -67,7 +94,9 @@ bool is_stored_expression(Text cron) {
 void save_definition(const Schedule& schedule) {
   static pg::Statement update(R"(
       UPDATE capstan.schedule
-      SET cron = $2, time_zone = $3, queue = $4, workflow = $5, payload = $6, catch_up = $7, overlap = $8, app = $9
+      SET cron = $2, time_zone = $3, queue = $4, workflow = $5, payload = $6, catch_up = $7, overlap = $8, app = $9,
+          job_name = $10, priority = $11, max_attempts = $12, timeout = $13, expires_in = $14, partition_key = $15,
+          metadata = $16, sql = $17, run_as = $18, role_id = $19
       WHERE name = $1)");
   run_with(update, schedule.name, schedule.definition);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "access/run_as.hpp"
 #include "pg/value/value.hpp"
 
 namespace capstan::schedule {
@@ -17,6 +18,16 @@ struct Definition {
   pg::Text catch_up = "one";
   pg::Text overlap = "allow";
   std::optional<pg::Text> app = {};
+  std::optional<pg::Text> job_name = {};
+  std::optional<int32_t> priority = {};
+  std::optional<int32_t> max_attempts = {};
+  std::optional<Duration> timeout = {};
+  std::optional<Duration> expires_in = {};
+  std::optional<pg::Text> partition_key = {};
+  std::optional<pg::Json> metadata = {};
+  // Both or neither.
+  std::optional<pg::Text> sql = {};
+  std::optional<access::RunAs> run_as = {};
 };
 
 // What a tick has started: one of the two.

@@ -5,6 +5,7 @@
 #include "schema/app_release.hpp"
 #include "schema/dependency.hpp"
 #include "schema/entry.hpp"
+#include "schema/handler.hpp"
 #include "schema/installed_trait.hpp"
 #include "schema/key_hold.hpp"
 #include "schema/partition_pause.hpp"
@@ -12,6 +13,7 @@
 #include "schema/queue.hpp"
 #include "schema/rate_ledger.hpp"
 #include "schema/schedule.hpp"
+#include "schema/schedule_run.hpp"
 #include "schema/stats_refresh.hpp"
 #include "schema/stats_snapshot.hpp"
 #include "schema/worker.hpp"
@@ -94,6 +96,11 @@ pg::Table entry::table("entry",
                        {kPrimaryKey, kByBatchPlace, kByHoldsLine, kByKeyPlace, kByLapsePlace, kByLinePlace,
                         kByPartitionPlace, kByPlace, kByTimerPlace, kByTurnPlace});
 
+pg::Table handler::table("handler",
+                         {kQueue, kConsumerGroup, kName, kFunctionSchema, kFunctionName, kTakesPayload, kConcurrency,
+                          kRunAs, kRoleId},
+                         {kPrimaryKey});
+
 pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, {kPrimaryKey});
 
 pg::Table key_hold::table("key_hold", {kPlace, kTimerPlace, kDedupKey}, {kPrimaryKey, kByTimerPlace});
@@ -134,11 +141,17 @@ pg::Table queue::table("queue",
 
 pg::Table rate_ledger::table("rate_ledger", {kPlace, kTimerPlace, kClaims}, {kPrimaryKey, kByTimerPlace});
 
-pg::Table schedule::table("schedule",
-                          {kName, kCron, kTimeZone, kQueue, kWorkflow, kPayload, kCatchUp, kOverlap, kApp, kPaused,
-                           kLastFiredAt, kNextFireAt, kLastJobId, kLastWorkflowId, kBackfillNextAt, kBackfillUntil,
-                           kLastError, kDueAt},
-                          {kPrimaryKey, kByDueAt});
+pg::Table schedule::table(
+    "schedule", {kName,           kCron,          kTimeZone,     kQueue,       kWorkflow,   kPayload,   kCatchUp,
+                 kOverlap,        kApp,           kPaused,       kLastFiredAt, kNextFireAt, kLastJobId, kLastWorkflowId,
+                 kBackfillNextAt, kBackfillUntil, kLastError,    kDueAt,       kJobName,    kPriority,  kMaxAttempts,
+                 kTimeout,        kExpiresIn,     kPartitionKey, kMetadata,    kSql,        kRunAs,     kRoleId},
+    {kPrimaryKey, kByDueAt, kByWithSql});
+
+pg::Table schedule_run::table("schedule_run",
+                              {kId, kOrdinal, kScheduledAt, kStartedAt, kFinishedAt, kSchedule, kConsumerGroup,
+                               kWorkflowId, kStatus, kError},
+                              {kPrimaryKey, kBySchedule});
 
 pg::Table stats_refresh::table("stats_refresh", {kOnlyRow, kRefreshedAt}, {kPrimaryKey});
 

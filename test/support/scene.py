@@ -70,7 +70,8 @@ PLAUSIBLE_BY_NAME = {
 }
 # What a call needs besides, or instead of, plausible values for its required arguments.
 PARTICULAR = {
-    "schedule_create": {"schedule": "'new'"},
+    "schedule_create": {"schedule": "'new'", "queue": "'jobs'"},
+    "handler_create": {"function": "'jsonb_typeof(jsonb)'"},
     "schedule_backfill": {"since": "'2029-12-30'"},
     "worker_register": {"worker": "'new'"},
     "workflow_rewind": {"workflow_id": "'settled'", "from_step": "0"},

@@ -17,7 +17,7 @@ from .installation import Installation
 from .lint import format_sources
 from .packages import SUPPORTED_VERSIONS, require_packages, system_version
 from .processes import ROOT, DevError, run, treat_termination_as_interrupt
-from .server import Server
+from .server import PRELOAD, Server
 from .testing import SUITES, run_tests
 
 
@@ -31,14 +31,14 @@ def _build(options: argparse.Namespace) -> Installation:
 
 def demo(options: argparse.Namespace) -> int:
     """watch real workers drain a queue and run workflows"""
-    with Server(installation=_build(options)) as server:
+    with Server(PRELOAD, installation=_build(options)) as server:
         environment = server.create_database("capstan").environment()
         return run([sys.executable, "-m", "demo", *options.arguments], environment, ROOT / "examples/demo")
 
 
 def psql(options: argparse.Namespace) -> int:
     """open psql on a throwaway server that has the extension"""
-    with Server(installation=_build(options)) as server:
+    with Server(PRELOAD, installation=_build(options)) as server:
         environment = server.create_database("capstan").environment()
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C cancels psql's query; it does not end the session.
         return run([server.program("psql"), *options.arguments], environment, Path.cwd())
@@ -48,7 +48,7 @@ def execute(options: argparse.Namespace) -> int:
     """run a command with the PG* variables set to such a server"""
     if not options.arguments:
         raise DevError("exec needs a command to run")
-    with Server(installation=_build(options)) as server:
+    with Server(PRELOAD, installation=_build(options)) as server:
         environment = server.create_database("capstan").environment()
         return run(options.arguments, environment | {"CAPSTAN_SERVER_LOG": str(server.log_file)}, Path.cwd())
 

@@ -15,7 +15,7 @@ LAYERS = (
     "access",
     *(f"queue/{part}" for part in ("store", "limits", "enqueue", "lease", "claim", "admin", "api")),
     *(f"workflow/{part}" for part in ("store", "step", "messaging", "wait", "run", "admin", "api")),
-    *("schedule", "maintenance", "monitor", "safeguard"),
+    *("schedule", "handler", "maintenance", "monitor", "safeguard"),
     ".",
 )
 

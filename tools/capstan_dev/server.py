@@ -35,6 +35,7 @@ DEFAULT_SETTINGS: Mapping[str, Setting] = {
     "max_prepared_transactions": 20,
     "max_worker_processes": 16,
 }
+PRELOAD: Mapping[str, Setting] = {"shared_preload_libraries": "pg_capstan"}
 
 
 class Server:

@@ -10,7 +10,7 @@ from pathlib import Path
 from .installation import Installation
 from .packages import require_node_modules, require_packages
 from .processes import BUILD, CORES, ROOT, Command, DevError, run, scratch_directory
-from .server import Server
+from .server import PRELOAD, Server
 from .tally import Tally, read_junit
 
 INTEGRATION_PACKAGES = (
@@ -81,7 +81,7 @@ def isolation(installation: Installation, arguments: Sequence[str]) -> Tally:
 def pgtap(installation: Installation, arguments: Sequence[str]) -> Tally:
     options = [argument for argument in arguments if argument.startswith("-")]
     files = _select(ROOT / "test/pgtap", ".sql", [argument for argument in arguments if argument not in options])
-    with Server(installation=installation, capstan__maintenance=False) as server:
+    with Server(PRELOAD, installation=installation, capstan__maintenance=False) as server:
         database = server.create_database()
         with database.connect() as connection:
             connection.execute("CREATE EXTENSION pgtap")

@@ -1,18 +1,24 @@
 #include "pg/process/background.hpp"
 
+#include <csignal>
+
+#include "pg/process/shared_memory.hpp"
 #include "pg/process/transaction.hpp"
 #include "pg/server.hpp"
 
 extern "C" {
 #include <access/xact.h>
+#include <access/xlog.h>
 #include <commands/async.h>
 #include <pgstat.h>
 #include <postmaster/bgworker.h>
 #include <postmaster/interrupt.h>
 #include <storage/ipc.h>
+#include <storage/latch.h>
 #include <tcop/tcopprot.h>
 #include <utils/guc.h>
 #include <utils/memutils.h>
+#include <utils/timestamp.h>
 }
 
 namespace capstan::pg {
@@ -21,8 +27,7 @@ namespace {
 constexpr int kRestartSeconds = 1;
 
 // These win over whatever the server, the database or the role has set.
-constexpr std::array<std::pair<const char*, const char*>, 5> kOwnSettings{{
-    {"default_transaction_isolation", "read committed"},
+constexpr std::array<std::pair<const char*, const char*>, 4> kOwnSettings{{
     // Well below deadlock_timeout, so that in a deadlock with a user's DDL it is this process that gives way.
     {"lock_timeout", "200ms"},
     // A missing standby must not stall it. Whoever acts on its work commits later, and so waits for its WAL too.
@@ -32,12 +37,13 @@ constexpr std::array<std::pair<const char*, const char*>, 5> kOwnSettings{{
 }};
 
 bool is_connecting = false;
+bool (*is_cancel_meant)() noexcept = nullptr;
 
 BackgroundWorker describe(const BackgroundProgram& program) {
   BackgroundWorker worker{};
   worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
   worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
-  worker.bgw_restart_time = kRestartSeconds;
+  worker.bgw_restart_time = program.restarts ? kRestartSeconds : BGW_NEVER_RESTART;
   strlcpy(worker.bgw_name, program.type, sizeof(worker.bgw_name));
   strlcpy(worker.bgw_type, program.type, sizeof(worker.bgw_type));
   strlcpy(worker.bgw_library_name, "$libdir/pg_capstan", sizeof(worker.bgw_library_name));
@@ -83,6 +89,10 @@ bool has_ended(const BackgroundProcess& process) {
   return guard([&] { return GetBackgroundWorkerPid(process.get(), &pid); }) == BGWH_STOPPED;
 }
 
+void ask_to_cancel(int32_t pid) { kill(pid, SIGUSR2); }
+
+void terminate(int32_t pid) { kill(pid, SIGTERM); }
+
 void run_background_process(FunctionRef<void()> body) {
   pqsignal(SIGTERM, die);
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
@@ -104,7 +114,20 @@ void connect_to(uint32_t database) {
   });
 }
 
+void connect_as(uint32_t database, uint32_t role) {
+  guard([&] { BackgroundWorkerInitializeConnectionByOid(database, role, 0); });
+}
+
 void restart_process() { proc_exit(1); }
+
+void cancel_when_asked(bool (*test)() noexcept) {
+  is_cancel_meant = test;
+  pqsignal(SIGUSR2, [](int signal) {
+    if (is_cancel_meant()) StatementCancelHandler(signal);
+  });
+}
+
+void forget_cancel() { QueryCancelPending = false; }
 
 void in_transaction(const char* activity, FunctionRef<void()> body) {
   MemoryContext caller_memory = CurrentMemoryContext;
@@ -114,6 +137,7 @@ void in_transaction(const char* activity, FunctionRef<void()> body) {
       SetCurrentStatementStartTimestamp();
       pgstat_report_activity(STATE_RUNNING, activity);
       StartTransactionCommand();
+      XactIsoLevel = XACT_READ_COMMITTED;
     });
     with_snapshot(body);
     guard([] { CommitTransactionCommand(); });
@@ -126,6 +150,18 @@ void in_transaction(const char* activity, FunctionRef<void()> body) {
   });
   MemoryContextSwitchTo(caller_memory);
   if (failure) std::rethrow_exception(failure);
+}
+
+void allow_writes() { XactReadOnly = false; }
+
+void flush_last_commit() {
+  guard([] { XLogFlush(XactLastCommitEnd); });
+}
+
+void sleep_for(Duration time) {
+  const Instant end = Instant{GetCurrentTimestamp()} + time;
+  for (Duration left = time; left > Duration{} && left <= time; left = end - Instant{GetCurrentTimestamp()})
+    sleep_on_latch(left);
 }
 
 bool idle(FunctionRef<void()> sleep) {

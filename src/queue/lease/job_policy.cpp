@@ -58,13 +58,13 @@ class JobPolicy final : public KindPolicy {
       case OnExhausted::dead:
         return try_kill(entries, row, Outcome::exhausted, error, now);
       case OnExhausted::drop:
-        if (!try_settle(entries, row, Outcome::dropped, Remains::nothing, now)) return false;
         set_error(row, error);
+        if (!try_settle(entries, row, Outcome::dropped, Remains::nothing, now)) return false;
         log_exhausted(row, "dropped a job");
         return true;
       case OnExhausted::forward:
-        if (!try_settle(entries, row, Outcome::forwarded, Remains::nothing, now)) return false;
         set_error(row, error);
+        if (!try_settle(entries, row, Outcome::forwarded, Remains::nothing, now)) return false;
         forward(entries, row, settings->dead_letter_queue.value());
         log_exhausted(row, concat("forwarded a job to ", pg::quoted(*settings->dead_letter_queue)));
         return true;

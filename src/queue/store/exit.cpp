@@ -1,6 +1,7 @@
 #include "queue/store/exit.hpp"
 
 #include "queue/store/kind.hpp"
+#include "queue/store/schedule_runs.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -99,6 +100,7 @@ bool try_settle(Entries& entries, Entry& row, Outcome outcome, Remains remains, 
   if (!(remains == Remains::nothing ? entries.try_remove(row) : try_keep_as(entries, row, kept_as, now))) return false;
   if (attempt) observe_attempt(row, *attempt);
   if (was_live) observe_settlement(row, outcome, remains);
+  if (was_live && row.has(entry::kMetadata)) note_job_run_ending(row, outcome, now);
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "pg/value/json.hpp"
 #include "pg/value/json_parts.hpp"
+#include "queue/store/schedule_runs.hpp"
 #include "shmem/stats/counters.hpp"
 #include "workflow/store/entry.hpp"
 #include "workflow/store/signals.hpp"
@@ -51,6 +52,11 @@ void settle(Workflows& workflows, LockedWorkflow& run, Text state, Outcome outco
   workflow.set(flow::kFinishedAt, run.now);
   workflows.save(workflow);
   announce_settled(workflow);
+  if (workflow.has(flow::kSchedule)) {
+    const auto error = outcome.error ? std::optional(pg::json_text(*outcome.error)) : std::nullopt;
+    queue::note_run_ending(workflow.get(flow::kId), "", {ending.outcome, workflow.get(flow::kStartedAt), error},
+                           run.now);
+  }
   ++shmem::tally(workflow.get(flow::kQueue), {}, true)[ending.counter];
 }
 

@@ -4,7 +4,8 @@ import pytest
 
 from capstan_dev import Database, Installation
 from capstan_dev.packages import system_version
-from support import catalog
+from support import catalog, handlers
+from support.maintenance import PRELOAD
 from support.queries import value
 from support.scene import START, Scene
 from support.waiting import eventually
@@ -36,14 +37,19 @@ def contents(db):
 
 
 def fill(db):
-    """Every state, a grant, and a tick and an expiry that are overdue by the real clock."""
+    """Every state, a grant, and a tick, an expiry, a handler's job and a SQL run that are overdue by the real clock."""
     with db.connect() as conn:
-        conn.execute("CREATE ROLE app; SELECT capstan.grant_access('app', 'worker')")
+        conn.execute("CREATE ROLE app LOGIN; SELECT capstan.grant_access('app', 'worker')")
         scene = Scene(conn)
         conn.execute("SELECT capstan.refresh_queue_stats()")
         conn.execute("SET capstan.fake_now = '2020-01-01'")
         conn.execute("SELECT capstan.schedule_create('overdue', '0 0 1 1 *', 'ticks')")
         conn.execute("SELECT capstan.queue_enqueue('expiring', '1', expires_in => '1 s')")
+        conn.execute(handlers.SET_UP)
+        conn.execute("SELECT capstan.handler_create('inside', 'note', run_as => 'app')")
+        conn.execute("SELECT capstan.queue_enqueue('inside', '1')")
+        conn.execute("SELECT capstan.schedule_create('sql', '@yearly', sql => 'SELECT note(''2'')', run_as => 'app')")
+        conn.execute("SELECT capstan.schedule_trigger('sql'), capstan.schedule_pause('sql')")
     return scene
 
 
@@ -64,6 +70,8 @@ def assert_work_resumes(db, scene):
         woken = conn.execute("SELECT workflow_id FROM capstan.workflow_claim('flows', 'next', 10)").fetchall()
         assert woken == [("waiting",), ("asleep",)]
         assert eventually(lambda: value(conn, TICKS), "the overdue tick") == 1
+        eventually(lambda: handlers.effects(conn) == [1, 2], "the handler and the SQL run")
+        assert value(conn, "SELECT bool_and(who = 'app') FROM effect")
 
 
 @pytest.mark.parametrize("form", ["plain", "custom"])
@@ -91,7 +99,7 @@ def test_a_restored_dump_matches_and_resumes(new_server, form):
 
 
 def test_every_function_works_under_a_publication_of_all_tables(new_server):
-    db = new_server(wal_level="logical", capstan__maintenance=False).create_database()
+    db = new_server(PRELOAD, wal_level="logical", capstan__maintenance=False).create_database()
     with db.connect() as conn:
         conn.execute("CREATE PUBLICATION everything FOR ALL TABLES")
         conn.execute("SELECT pg_create_logical_replication_slot('changes', 'pgoutput')")
@@ -126,7 +134,7 @@ def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, old_install
     with db.connect() as conn:
         conn.execute("SELECT capstan.queue_enqueue('first', '1')")
         eventually(lambda: value(conn, WORKERS), "the background worker")
-    old.configure(capstan__maintenance=False)
+    old.configure(PRELOAD, capstan__maintenance=False)
     old.restart()
     scene = fill(db)
     expected = contents(db)
@@ -134,7 +142,7 @@ def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, old_install
     for server in (old, new):
         server.stop()
         # From here on only pg_upgrade itself can be what keeps the worker from the overdue tick.
-        server.configure(capstan__maintenance=True)
+        server.configure(capstan__maintenance=True, shared_preload_libraries=preload)
     if new.installation.version >= 18:
         new.run("pg_checksums", "--disable", "--no-sync", new.data)
 

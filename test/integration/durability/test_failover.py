@@ -13,7 +13,7 @@ from support.scene import START, Scene
 from support.waiting import eventually
 
 READ_ONLY = {
-    *("now", "cron_next", "health", "maintenance_status", "metrics", "verify_schema"),
+    *("now", "current_job", "cron_next", "health", "maintenance_status", "metrics", "verify_schema"),
     *("queue_explain", "queue_find", "queue_get", "queue_leases", "queue_peek", "queue_read"),
     *("workflow_descendants", "workflow_get_event", "workflow_read_stream", "workflow_result", "workflow_wait"),
 }
@@ -62,7 +62,7 @@ def test_failover_to_a_synchronous_standby_loses_nothing(new_server, preload):
 @pytest.fixture
 def pair(new_server):
     """A scene on a primary, and connections to it and to its standby."""
-    db = new_server(capstan__maintenance=False).create_database()
+    db = new_server(shared_preload_libraries="pg_capstan", capstan__maintenance=False).create_database()
     with db.connect() as primary:
         scene = Scene(primary)
         primary.execute("SELECT capstan.refresh_queue_stats()")

@@ -43,7 +43,7 @@ def anchors_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if sql_of(page).strip()], ids=name_of)
 def test_the_sql_on_the_page_runs_in_order_on_a_fresh_database(page, new_server):
     script = sql_of(page)
-    server = new_server()
+    server = new_server(shared_preload_libraries="pg_capstan")
     database = server.create_database(extension=not re.search(r"CREATE EXTENSION pg_capstan", script, re.IGNORECASE))
     psql = [server.program("psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null", "--file=-"]
     output_of(psql, input=script, env=database.environment(), timeout=120)

@@ -1,0 +1,28 @@
+// The queue through which the runs of SQL schedules go, so that they get attempts, timeouts and cancelling as jobs do.
+#pragma once
+
+#include "access/run_as.hpp"
+#include "schedule/store.hpp"
+
+namespace capstan::schedule {
+
+inline constexpr pg::Text kSqlQueue = "capstan.sql";
+
+// Gives the queue its settings, unless it has some.
+void prepare_sql_queue();
+
+struct SqlRun {
+  pg::Text schedule;
+  pg::Text sql;
+  access::RunAs role;
+  bool may_overlap = false;
+  bool retries_errors = false;
+};
+
+// What the job is to run, as its schedule stands now. Nothing, unless a tick or a trigger of a SQL schedule made it.
+std::optional<SqlRun> sql_run_of(JobId job);
+
+// The roles of the SQL schedules that have a tick in (after, until].
+pg::Vector<access::RunAs> roles_due(Instant after, Instant until);
+
+}  // namespace capstan::schedule
