@@ -34,6 +34,15 @@ DECLARE
     }';
     unrecorded record;
 BEGIN
+    -- A confined role's rows come with the data. Any that were made here, before its mark arrived, are wrong.
+    DELETE FROM capstan.access_grant
+    WHERE role_id = ANY (grantees) AND role_id IN (
+        TABLE capstan_private.confined_role EXCEPT SELECT role_id FROM capstan.access_grant WHERE queues <> '{*}');
+    grantees := ARRAY(SELECT unnest(grantees) EXCEPT TABLE capstan_private.confined_role);
+    IF grantees = '{}' THEN
+        RETURN;
+    END IF;
+
     FOR unrecorded IN
         WITH held AS MATERIALIZED (SELECT * FROM capstan_private.held_privilege WHERE role_id = ANY (grantees))
         SELECT h.role_id, needed.level
@@ -41,13 +50,18 @@ BEGIN
         JOIN (
             SELECT p.level, array_agg(r.object)
             FROM capstan_private.level_part AS p JOIN capstan.access_rule AS r ON r.level = p.part
-            WHERE r.object = ANY (api) GROUP BY 1
+            WHERE r.object = ANY (api) AND p.level <> 'viewer' GROUP BY 1
         ) AS needed (level, objects) ON h.objects @> needed.objects
         EXCEPT
         SELECT g.role_id, p.part FROM capstan.access_grant AS g JOIN capstan_private.level_part AS p USING (level)
         WHERE (g.role_id, g.level) IN (SELECT role_id, level FROM held)
     LOOP
-        CALL capstan_private.give_level(unrecorded.role_id, unrecorded.level);
+        -- The privileges do not say whether the levels that a higher one includes were given too.
+        CONTINUE WHEN EXISTS (SELECT FROM capstan_private.held_level JOIN capstan_private.level_part USING (level)
+                              WHERE role_id = unrecorded.role_id AND part = unrecorded.level);
+        DELETE FROM capstan.access_grant WHERE role_id = unrecorded.role_id
+            AND level IN (SELECT part FROM capstan_private.level_part WHERE level = unrecorded.level);
+        CALL capstan_private.give_level(unrecorded.role_id, unrecorded.level, '{*}');
     END LOOP;
 END
 $$;

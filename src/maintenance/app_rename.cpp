@@ -1,4 +1,5 @@
 // Moving all that an application owns, in every feature, to a new name.
+#include "access/reach.hpp"
 #include "pg/call/statement.hpp"
 #include "queue/store/validation.hpp"
 #include "schedule/manage.hpp"
@@ -9,6 +10,7 @@ namespace capstan::maintenance {
 
 CAPSTAN_FUNCTION(app_rename) {
   static pg::Statement move_queues("UPDATE capstan.queue SET app = $2 WHERE app = $1 OR ($3 AND app IS NULL)");
+  access::require_all_queues();
   const workflow::AppRename rename{queue::required(call, "old_app", queue::check_name),
                                    queue::required(call, "new_app", queue::check_name),
                                    call.defaulted("include_unowned", false)};

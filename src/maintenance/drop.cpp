@@ -2,6 +2,7 @@
 #include "pg/call/call.hpp"
 #include "pg/value/text.hpp"
 #include "queue/admin/manage.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 #include "schedule/manage.hpp"
 #include "workflow/admin/upkeep.hpp"
@@ -9,7 +10,7 @@
 namespace capstan::maintenance {
 
 CAPSTAN_FUNCTION(queue_drop) {
-  const pg::Text queue = queue::required(call, "queue", queue::check_name);
+  const pg::Text queue = queue::required(call, "queue", queue::check_queue);
   const auto refuse = [&](const char* user, const char* hint) {
     throw Error(sqlstate::kWrongState, concat("queue ", pg::quoted(queue), " is used by ", user), {}, hint);
   };

@@ -10,3 +10,5 @@ COMMENT ON COLUMN capstan.worker.metadata IS 'As in the view workers.';
 COMMENT ON COLUMN capstan.worker.token IS
     'What heartbeats quote. NULL before registration, and once the leases of a lapsed worker have been ended.';
 COMMENT ON COLUMN capstan.worker.lapses_at IS 'The last instant at which it is alive.';
+COMMENT ON COLUMN capstan.worker.reach IS
+    'The queue patterns of the role that registered or first described it, or NULL for all. Its lapse ends no other lease.';

@@ -14,7 +14,8 @@ CREATE TABLE capstan.worker (
     lapses_at timestamptz, -- not indexed, so that a heartbeat touches no index
     timeout interval,
     queues text[],
-    metadata jsonb
+    metadata jsonb,
+    reach text[]
 ) WITH (fillfactor = 70);
 COMMENT ON TABLE capstan.worker IS 'Registered and described workers. Private.';
 

@@ -6,7 +6,12 @@ SELECT name AS worker,
            ELSE 'lapsed'
        END AS state,
        queues, timeout, metadata, registered_at, last_seen
-FROM capstan.worker;
+FROM capstan.worker AS w
+WHERE capstan_private.shows('workers', (
+    SELECT min(queue) FROM unnest(coalesce(nullif(w.queues, '{}'), w.reach)) AS queue
+    WHERE capstan_private.shows('workers', queue)
+    HAVING count(*) = cardinality(coalesce(nullif(w.queues, '{}'), w.reach))
+));
 
 COMMENT ON VIEW capstan.workers IS
     'Workers that have registered or been described. One that has been lapsed for seven days is forgotten.';

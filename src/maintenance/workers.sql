@@ -39,3 +39,11 @@ INSERT INTO capstan.access_rule VALUES
     ('worker_deregister', 'worker'),
     ('worker_recover', 'admin'),
     ('worker_describe', 'admin');
+
+-- A worker that names no queues goes by those of its role.
+CREATE FUNCTION capstan_private.reaches_worker(queues text[], reach text[]) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN capstan_private.reaches(NULL) OR (
+    SELECT bool_and(capstan_private.reaches(queue)) IS TRUE FROM unnest(coalesce(nullif(queues, '{}'), reach)) AS queue);
+COMMENT ON FUNCTION capstan_private.reaches_worker IS 'Like reaches, for all of a worker''s queues. Private.';
+

@@ -10,7 +10,8 @@ RETURNS TABLE (
 AS 'MODULE_PATHNAME', 'capstan_read_counters' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan_private.read_counters IS 'The rows of queue_counters. Private.';
 
-CREATE VIEW capstan.queue_counters AS SELECT * FROM capstan_private.read_counters();
+CREATE VIEW capstan.queue_counters AS
+SELECT * FROM capstan_private.read_counters() WHERE capstan_private.shows('queue_counters', queue);
 COMMENT ON VIEW capstan.queue_counters IS
     'What has been committed on this server since it started, per queue, group and kind. Leaves out prepared '
     'transactions.';
@@ -36,7 +37,8 @@ RETURNS TABLE (queue text, consumer_group text, kind text, phase text, up_to int
 AS 'MODULE_PATHNAME', 'capstan_read_histograms' LANGUAGE C ROWS 100;
 COMMENT ON FUNCTION capstan_private.read_histograms IS 'The rows of queue_histograms. Private.';
 
-CREATE VIEW capstan.queue_histograms AS SELECT * FROM capstan_private.read_histograms();
+CREATE VIEW capstan.queue_histograms AS
+SELECT * FROM capstan_private.read_histograms() WHERE capstan_private.shows('queue_histograms', queue);
 COMMENT ON VIEW capstan.queue_histograms IS
     'How long work has waited and run on this server since it started, one row per bucket.';
 COMMENT ON COLUMN capstan.queue_histograms.queue IS 'The queue.';

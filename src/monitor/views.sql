@@ -32,6 +32,7 @@ FROM (
     SELECT queue, coalesce(consumer_group, ''), 'job', NULL, NULL
     FROM capstan.queue LEFT JOIN unnest(consumer_groups) AS consumer_group ON true
 ) AS counted
+WHERE capstan_private.shows('queue_stats', queue)
 GROUP BY queue, counted.consumer_group, kind;
 COMMENT ON VIEW capstan.queue_stats IS
     'Exact counts per queue, group and kind, each job or workflow in one of them. It reads every job.';
@@ -52,7 +53,8 @@ CREATE VIEW capstan.queue_stats_snapshot AS
 SELECT queue, nullif(consumer_group, '') AS consumer_group, kind,
        ready, delayed, processing, lapsed, expired, dead, done, oldest_ready_age,
        (SELECT refreshed_at FROM capstan.stats_refresh)
-FROM capstan.stats_snapshot;
+FROM capstan.stats_snapshot
+WHERE capstan_private.shows('queue_stats_snapshot', queue);
 COMMENT ON VIEW capstan.queue_stats_snapshot IS
     'queue_stats as of the last refresh. Its cost does not depend on the number of jobs.';
 COMMENT ON COLUMN capstan.queue_stats_snapshot.queue IS 'The queue.';

@@ -10,7 +10,7 @@ COMMENT ON FUNCTION capstan_private.note_outside_lease IS 'Forgets the counts of
 
 CREATE FUNCTION capstan_private.note_outside_setting() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_setting' LANGUAGE C;
-COMMENT ON FUNCTION capstan_private.note_outside_setting IS 'Makes every session read the queue settings again. Private.';
+COMMENT ON FUNCTION capstan_private.note_outside_setting IS 'Makes every session read the queue settings, or the grants, again. Private.';
 
 CREATE FUNCTION capstan_private.note_outside_partition_setting() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_partition_setting' LANGUAGE C;
@@ -103,7 +103,8 @@ BEGIN
         LATERAL (VALUES
             (has_places, 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_write()'),
             (name = 'entry', 'outside_lease', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_lease()'),
-            (name = 'queue', 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_setting()'),
+            (name IN ('queue', 'access_grant'),
+             'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_setting()'),
             (name IN ('partition_pause', 'partition_setting'),
              'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_partition_setting()'),
             (NOT is_dumped, 'stay_local', 'BEFORE INSERT OR UPDATE OR DELETE', 'ROW', replicating, 'ignore_replicated_row()'),

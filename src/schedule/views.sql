@@ -3,7 +3,8 @@ SELECT name AS schedule, cron, time_zone, queue, workflow, payload, catch_up, ov
        last_fired_at, next_fire_at, last_error, backfill_next_at,
        job_name AS name, priority, max_attempts, timeout, expires_in, partition_key, metadata, sql,
        coalesce((SELECT rolname::text FROM pg_roles WHERE oid = role_id), run_as) AS run_as
-FROM capstan.schedule;
+FROM capstan.schedule
+WHERE capstan_private.shows('schedules', queue);
 
 COMMENT ON VIEW capstan.schedules IS 'Every schedule, with its definition and its progress.';
 COMMENT ON COLUMN capstan.schedules.schedule IS 'The schedule''s name.';
@@ -60,4 +61,4 @@ COMMENT ON COLUMN capstan.schedule_runs.job_id IS 'The job, which for a SQL run 
 COMMENT ON COLUMN capstan.schedule_runs.workflow_id IS 'The workflow.';
 COMMENT ON COLUMN capstan.schedule_runs.consumer_group IS 'On a queue with groups, each has a row.';
 
-INSERT INTO capstan.access_rule VALUES ('schedules', 'admin'), ('schedule_runs', 'admin');
+INSERT INTO capstan.access_rule VALUES ('schedules', 'viewer'), ('schedule_runs', 'admin');

@@ -8,6 +8,7 @@ namespace capstan::schema::access_grant {
 inline constexpr pg::Column<pg::Text> kRoleName{0, "role_name"};
 inline constexpr pg::Column<pg::Text> kLevel{1, "level"};
 inline constexpr pg::Column<std::optional<uint32_t>> kRoleId{2, "role_id"};
+inline constexpr pg::Column<pg::Vector<pg::Text>> kQueues{3, "queues"};
 
 inline constexpr pg::Index kPrimaryKey{
     0, "access_grant_pkey",

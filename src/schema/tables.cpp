@@ -28,7 +28,7 @@
 
 namespace capstan::schema {
 
-pg::Table access_grant::table("access_grant", {kRoleName, kLevel, kRoleId}, {kPrimaryKey});
+pg::Table access_grant::table("access_grant", {kRoleName, kLevel, kRoleId, kQueues}, {kPrimaryKey});
 
 pg::Table access_rule::table("access_rule", {kObject, kLevel}, {kPrimaryKey});
 
@@ -160,7 +160,8 @@ pg::Table stats_snapshot::table("stats_snapshot",
                                  kQueue, kConsumerGroup, kKind},
                                 {kPrimaryKey});
 
-pg::Table worker::table("worker", {kName, kToken, kRegisteredAt, kLastSeen, kLapsesAt, kTimeout, kQueues, kMetadata},
+pg::Table worker::table("worker",
+                        {kName, kToken, kRegisteredAt, kLastSeen, kLapsesAt, kTimeout, kQueues, kMetadata, kReach},
                         {kPrimaryKey, kByToken});
 
 pg::Table workflow::table("workflow", {kId,         kCreatedAt,    kRound,           kPriority,        kMaxAttempts,

@@ -13,6 +13,7 @@ inline constexpr pg::Column<std::optional<Instant>> kLapsesAt{4, "lapses_at"};
 inline constexpr pg::Column<std::optional<Duration>> kTimeout{5, "timeout"};
 inline constexpr pg::Column<std::optional<pg::Vector<pg::Text>>> kQueues{6, "queues"};
 inline constexpr pg::Column<std::optional<pg::Json>> kMetadata{7, "metadata"};
+inline constexpr pg::Column<std::optional<pg::Vector<pg::Text>>> kReach{8, "reach"};
 
 inline constexpr pg::Index kPrimaryKey{0, "worker_pkey",
                                        "CREATE UNIQUE INDEX worker_pkey ON capstan.worker USING btree (name)",

@@ -36,7 +36,7 @@ def functions(conn):
         f"""SELECT oid, pronamespace::regnamespace::text, proname, prokind = 'p', pronargs - pronargdefaults,
                    proargtypes::regtype[]::text[], proargnames, proargmodes::text[]
             FROM pg_proc o
-            WHERE {MEMBER} AND prorettype::regtype::text NOT LIKE '%trigger'
+            WHERE {MEMBER} AND prorettype::regtype::text !~ 'trigger$|^internal$'
             ORDER BY proname"""
     )
     found = []

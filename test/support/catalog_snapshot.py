@@ -34,7 +34,8 @@ QUERIES = {
     "initial privileges": f"""SELECT pg_describe_object(classoid, objoid, objsubid), {sorted_acl('initprivs')}
                               FROM pg_init_privs WHERE pg_describe_object(classoid, objoid, objsubid) ~ 'capstan'""",
     "access rules": "TABLE capstan.access_rule",
-    "levels": "SELECT role_id::regrole::text, level FROM capstan.access_grant",
+    "levels": """SELECT DISTINCT role_id::regrole::text, part, queues
+                 FROM capstan.access_grant JOIN capstan_private.level_part USING (level)""",
     "traits": "TABLE capstan.installed_trait",
 }
 

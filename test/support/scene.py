@@ -51,6 +51,7 @@ PLAUSIBLE_BY_TYPE = {
     "regrole": "'pg_monitor'",
     "name": "'pg_monitor'",
     "oid[]": "'{}'",
+    "oid": "0",
 }
 PLAUSIBLE_BY_NAME = {
     "queue": "'jobs'",

@@ -20,8 +20,8 @@ INTRODUCTION = """\
 Everything is in the schema `capstan`. An argument shown with `=` is optional; pass it by name, as in `priority => 5`.
 Passing NULL for it is the same as leaving it out, except where it selects what to act on: `= all` marks most of those.
 There NULL raises 22004.
-"Level" is the lowest [access level](access.md) that may use the object. The tables, and the schema `capstan_private`,
-are private and may change in any release.
+"Level" is the lowest [access level](access.md) that may use the object; `reader` stands for `viewer` or `producer`.
+The tables, and the schema `capstan_private`, are private and may change in any release.
 """
 
 # A function goes in the first section whose pattern matches its name.
@@ -128,7 +128,7 @@ def render_access(api: Api) -> str:
     objects = [(it.level, _section_of(it.name), it.name) for it in api.functions]
     objects += [(view.level, "Views", view.name) for view in api.views]
     rows = []
-    for level in ("any", *api.levels):
+    for level in ("any", "reader", *api.levels):
         holders = ", ".join(holder for holder, parts in api.levels.items() if level in parts)
         for section in (*SECTIONS, "Views"):
             if names := [f"`{name}`" for *group, name in objects if group == [level, section]]:

@@ -1,5 +1,6 @@
 #include "pg/call/call.hpp"
 
+#include "pg/call/caller.hpp"
 #include "pg/call/module.hpp"
 #include "pg/catalog/installation.hpp"
 #include "pg/catalog/settings.hpp"
@@ -168,6 +169,7 @@ RawDatum run_entry_point(FunctionCallInfoBaseData* info, Frame frame, void (*bod
     } else if (frame == Frame::activating || frame == Frame::full) {
       resume_worker();
     }
+    Caller caller(info->flinfo->fn_oid, GetUserId());
     Call call(info);
     call.start();
     body(call);

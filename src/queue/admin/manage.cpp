@@ -1,5 +1,6 @@
 #include "queue/admin/manage.hpp"
 
+#include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/admin/configure.hpp"
 #include "queue/enqueue/dedup.hpp"
@@ -58,6 +59,7 @@ void each_locked_copy(Entries& entries, pg::Vector<JobId>& ids, FunctionRef<bool
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   const auto lock = [&](Entry& row, pg::Wait wait) { return entries.table().lock(row, pg::RowLock::exclusive, wait); };
+  const auto is_wanted = [&](const Entry& row) { return access::reaches(row.get(entry::kQueue)) && wanted(row); };
   for (const JobId id : ids) {
     const pg::Scratch scratch;
     // Whoever held a copy may have added another, so after a wait they are all read again.
@@ -65,9 +67,9 @@ void each_locked_copy(Entries& entries, pg::Vector<JobId>& ids, FunctionRef<bool
     for (bool waited = true; std::exchange(waited, false);) {
       locked.clear();
       entries.each_copy(id, [&](Entry& row) {
-        if (waited || kind_of(row) != Kind::job || !wanted(row)) return;
+        if (waited || kind_of(row) != Kind::job || !is_wanted(row)) return;
         const pg::Locked outcome = lock(row, pg::Wait::skip);
-        if (outcome == pg::Locked::yes && wanted(row)) locked.push_back(row);
+        if (outcome == pg::Locked::yes && is_wanted(row)) locked.push_back(row);
         if (outcome == pg::Locked::busy) lock(row, pg::Wait::block);
         waited = outcome == pg::Locked::busy;
       });

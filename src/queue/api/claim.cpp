@@ -4,6 +4,7 @@
 #include "pg/value/json.hpp"
 #include "queue/claim/explain.hpp"
 #include "queue/claim/wait.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -37,7 +38,7 @@ void read_app(pg::Call& call, Claimant& claimant, bool wants_jobs, bool wants_wo
 }  // namespace
 
 CAPSTAN_ACTIVATING_FUNCTION(queue_claim) {
-  Claimant claimant{.queue = required(call, "queue", check_name), .worker = required(call, "worker", check_name)};
+  Claimant claimant{.queue = required(call, "queue", check_queue), .worker = required(call, "worker", check_name)};
   claimant.max_entries = read_max_jobs(call, 1);
   const Duration wait = shmem::checked_wait(call.optional<Duration>("wait"));
   claimant.lease_duration = optional(call, "lease_duration", check_positive);
@@ -46,7 +47,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_claim) {
 }
 
 CAPSTAN_ACTIVATING_FUNCTION(queue_reclaim) {
-  Claimant claimant{.queue = required(call, "queue", check_name), .worker = required(call, "worker", check_name)};
+  Claimant claimant{.queue = required(call, "queue", check_queue), .worker = required(call, "worker", check_name)};
   const Duration min_idle = optional(call, "min_idle", check_not_negative).value_or(Duration{});
   claimant.max_entries = read_max_jobs(call, 100);
   claimant.group = optional(call, "consumer_group", check_name);
@@ -54,7 +55,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_reclaim) {
 }
 
 CAPSTAN_FUNCTION(queue_peek) {
-  Claimant claimant{.queue = required(call, "queue", check_name)};
+  Claimant claimant{.queue = required(call, "queue", check_queue)};
   claimant.max_entries = read_max_jobs(call, 1);
   claimant.group = optional(call, "consumer_group", check_name);
   peek(claimant, [&](const Entry& row) { add_job(call, row, false); });
@@ -68,7 +69,7 @@ CAPSTAN_FUNCTION(queue_read) {
 }
 
 CAPSTAN_FUNCTION(queue_explain) {
-  Claimant claimant{.queue = required(call, "queue", check_name),
+  Claimant claimant{.queue = required(call, "queue", check_queue),
                     .kind = mode<Kind>(call, "kind", {"job", "workflow"})};
   claimant.worker = optional(call, "worker", check_name);
   claimant.group = optional(call, "consumer_group", check_name);
@@ -83,7 +84,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_wait) {
   enum class Wanted { job, workflow, any };
   const auto queues = call.required<pg::Vector<Text>>("queues");
   if (queues.empty()) throw Error(sqlstate::kInvalidValue, "queues must not be empty");
-  check_items("queues", queues, check_name);
+  check_items("queues", queues, check_queue);
   const Duration timeout = required(call, "timeout", check_not_negative);
   const auto wanted = mode<Wanted>(call, "kind", {"job", "workflow", "any"});
   Claimant asking{.queue = {},

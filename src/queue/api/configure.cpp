@@ -1,9 +1,11 @@
 // The entry points of settings.sql and configure.sql.
 #include "queue/admin/configure.hpp"
+#include "access/apps.hpp"
 #include "pg/call/call.hpp"
 #include "pg/call/module.hpp"
 #include "pg/call/statement.hpp"
 #include "queue/admin/groups.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -27,8 +29,11 @@ pg::Row read_settings(pg::Call& call) {
 CAPSTAN_FUNCTION(queue_configure) {
   // The limit spares it the search for queues that have no settings.
   static pg::Statement describe("SELECT * FROM capstan.queues WHERE queue = $1 LIMIT 1");
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const pg::Row given = read_settings(call);
+  if (given.has(setting::kDeadLetterQueue)) access::require(*given.get(setting::kDeadLetterQueue));
+  if (given.has(setting::kApp) && given.get(setting::kApp) != settings_of(queue)->app)
+    access::require_app(given.get(setting::kApp));
   call.seek("app_version");
   configure(queue,
             {
@@ -43,24 +48,24 @@ CAPSTAN_FUNCTION(queue_configure) {
 }
 
 CAPSTAN_FUNCTION(queue_pause) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const std::optional<Text> partition_key = text_selector(call, "partition_key", check_key);
   call.returns(pause(queue, partition_key, call.defaulted("until", Instant::infinity())));
 }
 
 CAPSTAN_FUNCTION(queue_resume) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   call.returns(resume(queue, text_selector(call, "partition_key", check_key)));
 }
 
 CAPSTAN_FUNCTION(queue_subscribe) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const Text group = required(call, "consumer_group", check_name);
   call.returns(subscribe(queue, group, call.defaulted("backlog", false)));
 }
 
 CAPSTAN_FUNCTION(queue_unsubscribe) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   call.returns(unsubscribe(queue, required(call, "consumer_group", check_name)));
 }
 

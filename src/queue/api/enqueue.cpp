@@ -3,6 +3,7 @@
 #include "pg/call/call.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/enqueue/dedup.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -47,7 +48,7 @@ bool read_keys(pg::Call& call, Text argument, std::span<Item> items, std::option
 }  // namespace
 
 CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue) {
-  Options options{.queue = required(call, "queue", check_name)};
+  Options options{.queue = required(call, "queue", check_queue)};
   Item item{.payload = required(call, "payload", check_payload)};
   read_schedule(call, options);
   read_description(call, options);
@@ -60,7 +61,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue) {
 }
 
 CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue_batch) {
-  Options options{.queue = required(call, "queue", check_name)};
+  Options options{.queue = required(call, "queue", check_queue)};
   const auto payloads = call.required<pg::Vector<Json>>("payloads");
   check_items("payloads", payloads, check_payload);
   pg::Vector<Item> batch;
@@ -78,7 +79,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue_batch) {
 }
 
 CAPSTAN_ACTIVATING_FUNCTION(queue_debounce) {
-  Options options{.queue = required(call, "queue", check_name)};
+  Options options{.queue = required(call, "queue", check_queue)};
   Item item{.dedup_key = required(call, "dedup_key", check_key)};
   item.payload = required(call, "payload", check_payload);
   const Duration period = required(call, "period", check_positive);
@@ -96,7 +97,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_debounce) {
 }
 
 CAPSTAN_FUNCTION(queue_find) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const Text dedup_key = required(call, "dedup_key", check_key);
   Entries entries(pg::Access::read);
   call.returns(read_key(entries, key_lane(queue, Kind::job, dedup_key), pg::now()).holder);

@@ -80,5 +80,5 @@ INSERT INTO capstan.access_rule VALUES
     ('queue_enqueue', 'producer'),
     ('queue_enqueue_batch', 'producer'),
     ('queue_debounce', 'producer'),
-    ('queue_find', 'producer');
+    ('queue_find', 'reader');
 

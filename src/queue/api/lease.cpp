@@ -4,6 +4,7 @@
 #include "queue/admin/configure.hpp"
 #include "queue/lease/leases.hpp"
 #include "queue/lease/transitions.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -84,7 +85,7 @@ CAPSTAN_FUNCTION(queue_heartbeat_batch) {
 }
 
 CAPSTAN_FUNCTION(queue_leases) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const Text worker = required(call, "worker", check_name);
   Entries entries(pg::Access::read);
   each_leased(entries, queue, pg::now(), [&](const Entry& row) {

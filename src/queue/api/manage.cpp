@@ -2,6 +2,7 @@
 #include "queue/admin/manage.hpp"
 #include "pg/call/call.hpp"
 #include "pg/call/statement.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/settings.hpp"
 #include "queue/store/validation.hpp"
 
@@ -10,7 +11,8 @@ namespace capstan::queue {
 // These three take a NULL id for a job that is gone, which is what queue_find gives.
 CAPSTAN_FUNCTION(queue_get) {
   static pg::Statement get(R"(
-      SELECT * FROM capstan.jobs WHERE id = $1 AND ($2 IS NULL OR consumer_group = $2) ORDER BY consumer_group)");
+      SELECT * FROM capstan.jobs WHERE id = $1 AND ($2 IS NULL OR consumer_group = $2) AND capstan_private.reaches(queue)
+      ORDER BY consumer_group)");
   const auto id = call.optional<JobId>("id");
   for (const pg::Record& job : get.run(id, optional(call, "consumer_group", check_name))) call.add_values(job.values());
 }
@@ -29,9 +31,9 @@ CAPSTAN_FUNCTION(queue_update) {
 }
 
 CAPSTAN_ACTIVATING_FUNCTION(queue_redrive) {
-  Redrive request{.queue = required(call, "queue", check_name),
+  Redrive request{.queue = required(call, "queue", check_queue),
                   .ids = array_selector<JobId>(call, "ids"),
-                  .to_queue = optional(call, "to_queue", check_name)};
+                  .to_queue = optional(call, "to_queue", check_queue)};
   request.max_jobs = std::max(optional(call, "max_jobs", check_batch_size).value_or(request.ids ? INT32_MAX : 1000), 0);
   // On a queue without groups, NULL is the group that the views show, and widens nothing.
   if (!call.peek("consumer_group").is_null || !settings_of(request.queue)->groups.empty())
@@ -40,7 +42,7 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_redrive) {
 }
 
 CAPSTAN_FUNCTION(queue_purge) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   if (call.peek("states").is_null) {
     throw Error(sqlstate::kNullArgument, "states must not be null", {},
                 "To purge pending and processing jobs, leave states out, and pass ids by name.");

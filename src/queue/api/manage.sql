@@ -51,7 +51,7 @@ COMMENT ON FUNCTION capstan.queue_purge IS
     'names.';
 
 INSERT INTO capstan.access_rule VALUES
-    ('queue_get', 'producer'),
+    ('queue_get', 'reader'),
     ('queue_cancel', 'worker'),
     ('queue_update', 'admin'),
     ('queue_redrive', 'admin'),

@@ -2,6 +2,7 @@
 #include "queue/store/partitions.hpp"
 #include "pg/call/call.hpp"
 #include "queue/admin/configure.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 
 namespace capstan::queue {
@@ -16,7 +17,7 @@ void check_weight(Text argument, int32_t value) {
 
 CAPSTAN_FUNCTION(partition_configure) {
   using namespace partition_setting;  // NOLINT(google-build-using-namespace)
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const Text partition_key = required(call, "partition_key", check_key);
   Configuration configuration;
   configuration.given.set(kConcurrency, optional(call, "concurrency", check_count));

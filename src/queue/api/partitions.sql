@@ -24,7 +24,8 @@ SELECT pg_catalog.pg_extension_config_dump('capstan.partition_setting', '');
 
 CREATE VIEW capstan.partitions AS
 SELECT p.queue, p.partition_key, p.concurrency, p.rate_limit, p.rate_period, coalesce(p.weight, 1) AS weight
-FROM capstan.partition_setting AS p;
+FROM capstan.partition_setting AS p
+WHERE capstan_private.shows('partitions', p.queue);
 COMMENT ON VIEW capstan.partitions IS 'Every partition that has a limit or a weight of its own.';
 COMMENT ON COLUMN capstan.partitions.queue IS 'The queue''s name.';
 COMMENT ON COLUMN capstan.partitions.partition_key IS 'The partition.';

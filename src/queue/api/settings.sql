@@ -78,7 +78,8 @@ FROM (
     FROM capstan_private.queues_in_use() AS used (queue),
          jsonb_populate_record(NULL::capstan.queue, jsonb_build_object('queue', used.queue)) AS blank
     WHERE NOT EXISTS (SELECT FROM capstan.queue AS s WHERE s.queue = used.queue)
-) AS q;
+) AS q
+WHERE capstan_private.shows('queues', q.queue);
 COMMENT ON VIEW capstan.queues IS 'Every queue that has settings, jobs or active workflows.';
 COMMENT ON COLUMN capstan.queues.queue IS 'The queue''s name.';
 COMMENT ON COLUMN capstan.queues.lease_duration IS 'How long a claim holds a job.';

@@ -23,7 +23,7 @@ SELECT e.id, e.queue, nullif(e.consumer_group, '') AS consumer_group,
            AS waiting_for,
        e.state = 'd' AND coalesce(e.cancelled, e.last_error = 'cancelled', false) AS cancelled
 FROM capstan.entry AS e
-WHERE e.workflow_id IS NULL;
+WHERE e.workflow_id IS NULL AND capstan_private.shows('jobs', e.queue);
 COMMENT ON VIEW capstan.jobs IS 'Every job, once for each consumer group, with the settings that it was enqueued under.';
 COMMENT ON COLUMN capstan.jobs.id IS 'The job''s id, shared by its copies in every group.';
 COMMENT ON COLUMN capstan.jobs.queue IS 'The job''s queue.';
@@ -74,7 +74,7 @@ COMMENT ON FUNCTION capstan_private.active_workers IS
 -- A view's functions are checked against its reader.
 INSERT INTO capstan.access_rule VALUES
     ('now', 'any'),
-    ('jobs', 'admin'),
+    ('jobs', 'viewer'),
     ('queues_in_use', 'monitor'),
     ('active_workers', 'monitor');
 

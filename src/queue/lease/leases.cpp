@@ -1,5 +1,6 @@
 #include "queue/lease/leases.hpp"
 
+#include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "pg/guard.hpp"
 #include "queue/lease/transitions.hpp"
@@ -25,6 +26,7 @@ void each_lease(Entries& entries, std::span<Lease> leases, FunctionRef<void(Leas
       return;
     }
     entries.each_copy(id, [&](Entry& row) {
+      if (!access::reaches(row.get(entry::kQueue))) return;
       if (row.has(entry::kLeaseSecret) && std::ranges::binary_search(of_id, lease_of(row))) visit(lease_of(row), row);
     });
   };
@@ -125,11 +127,9 @@ void each_leased(Entries& entries, std::optional<Text> queue, Instant now, Funct
   }
 }
 
-Evicted evict_workers(std::span<const Text> workers, Eviction eviction, pg::Wait wait) {
-  pg::Vector<Text> names(workers.begin(), workers.end());
-  std::ranges::sort(names);
+Evicted evict_workers(FunctionRef<bool(Text worker, Text queue)> is_meant, Eviction eviction, pg::Wait wait) {
   const auto is_evicted = [&](const Entry& row, Instant now) {
-    return is_leased(row, now) && std::ranges::binary_search(names, *row.get(entry::kWorker));
+    return is_leased(row, now) && is_meant(*row.get(entry::kWorker), row.get(entry::kQueue));
   };
 
   Entries entries(pg::Access::write);

@@ -30,7 +30,7 @@ struct Evicted {
   size_t busy = 0;
 };
 
-// Ends the valid leases of these workers, on jobs and workflows in every queue.
-Evicted evict_workers(std::span<const Text> workers, Eviction eviction, pg::Wait wait);
+// Ends the valid leases that the chosen workers hold in the chosen queues, on jobs and workflows.
+Evicted evict_workers(FunctionRef<bool(Text worker, Text queue)> is_meant, Eviction eviction, pg::Wait wait);
 
 }  // namespace capstan::queue

@@ -1,5 +1,6 @@
 #include "queue/store/entries.hpp"
 
+#include "access/reach.hpp"
 #include "pg/storage/sequence.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/settings.hpp"
@@ -19,6 +20,11 @@ struct Whereabouts {
 Whereabouts& whereabouts_of(Lease lease) {
   static std::array<Whereabouts, 2048> recent;
   return recent[static_cast<uint64_t>(lease.id) % recent.size()];
+}
+
+std::optional<Entry> if_in_reach(const Entry& row) {
+  if (!access::reaches(row.get(kQueue))) return std::nullopt;
+  return row;
 }
 
 // The wait keys of those who could claim the entry at this place.
@@ -76,7 +82,8 @@ std::optional<Entry> Entries::find(Lease lease) {
       last.lease == lease && last.tid.offset != 0 && table_.contains(last.tid)) {
     const pg::Sighting there = table_.inspect(last.tid);
     const Entry row(there.row);
-    if (there.presence == pg::Presence::present && row.has(kLeaseSecret) && lease_of(row) == lease) return row;
+    if (there.presence == pg::Presence::present && row.has(kLeaseSecret) && lease_of(row) == lease)
+      return if_in_reach(row);
   }
   std::optional<Entry> found;
   const auto match = [&](Entry& row) {
@@ -85,7 +92,7 @@ std::optional<Entry> Entries::find(Lease lease) {
   };
   // Newer versions tend to lie later in the table, and so later in the index.
   scan(kPrimaryKey, {.equal = {pg::to_value(lease.id)}}, match, pg::Direction::backward);
-  return found;
+  return found ? if_in_reach(*found) : std::nullopt;
 }
 
 void Entries::add(std::span<Entry> rows, Instant now) {

@@ -10,6 +10,7 @@
 #include "workflow/run/start.hpp"
 #include "workflow/step/graceful_cancel.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/reach.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -91,7 +92,10 @@ Text fork(const ForkRequest& request) {
   copy.set(flow::kForkedFrom, source.workflow_id());
   copy.set(flow::kForkSource, source.id());
   carry_cancel(source, cut, copy);
-  if (Workflows(pg::Access::write).add(copy)) throw_id_in_use(copy.workflow_id());
+  if (const std::optional<Workflow> existing = Workflows(pg::Access::write).add(copy)) {
+    require_in_reach(*existing);
+    throw_id_in_use(copy.workflow_id());
+  }
 
   copy_steps(source, cut, copy, request.replace_children);
   copy_events(source, {source, cut}, copy);

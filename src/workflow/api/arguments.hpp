@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pg/call/call.hpp"
-#include "queue/store/validation.hpp"
+#include "queue/store/check_queue.hpp"
 #include "workflow/wait/waits.hpp"
 
 namespace capstan::workflow {
@@ -10,6 +10,7 @@ namespace capstan::workflow {
 using queue::check_key;
 using queue::check_name;
 using queue::check_payload;
+using queue::check_queue;
 using queue::optional;
 using queue::required;
 

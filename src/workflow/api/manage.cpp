@@ -1,6 +1,7 @@
 // The entry points of manage.sql.
 #include "workflow/admin/fork.hpp"
 #include "workflow/api/arguments.hpp"
+#include "workflow/store/reach.hpp"
 #include "workflow/store/status.hpp"
 
 namespace capstan::workflow {
@@ -9,7 +10,7 @@ namespace {
 Reach reach_of(pg::Call& call) { return call.defaulted("children", false) ? Reach::with_descendants : Reach::named; }
 
 Placement placement_of(pg::Call& call) {
-  return {optional(call, "queue", check_name), optional(call, "app_version", check_name)};
+  return {optional(call, "queue", check_queue), optional(call, "app_version", check_name)};
 }
 
 void take_cut(pg::Call& call, ForkRequest& request) {
@@ -91,7 +92,7 @@ CAPSTAN_FUNCTION(workflow_set_attributes) {
 
 CAPSTAN_FUNCTION(workflow_descendants) {
   Workflows workflows(pg::Access::read);
-  const std::optional<Workflow> root = workflows.find(required(call, "workflow_id", check_key));
+  const std::optional<Workflow> root = if_in_reach(workflows.find(required(call, "workflow_id", check_key)));
   if (!root) return;
   for_each_descendant(workflows, *root, [&](const Workflow& child, int32_t depth) {
     const pg::Scratch scratch;

@@ -87,4 +87,4 @@ INSERT INTO capstan.access_rule VALUES
     ('workflow_rewind', 'admin'),
     ('workflow_set_delay', 'admin'),
     ('workflow_set_attributes', 'admin'),
-    ('workflow_descendants', 'admin');
+    ('workflow_descendants', 'viewer');

@@ -64,7 +64,7 @@ COMMENT ON FUNCTION capstan.workflow_read_stream IS
 INSERT INTO capstan.access_rule VALUES
     ('workflow_send', 'producer'),
     ('workflow_send_batch', 'producer'),
-    ('workflow_result', 'producer'),
-    ('workflow_wait', 'producer'),
-    ('workflow_get_event', 'producer'),
-    ('workflow_read_stream', 'producer');
+    ('workflow_result', 'reader'),
+    ('workflow_wait', 'reader'),
+    ('workflow_get_event', 'reader'),
+    ('workflow_read_stream', 'reader');

@@ -10,6 +10,7 @@ namespace {
 void take_address(pg::Call& call, StartRequest& request) {
   request.workflow_id = optional(call, "workflow_id", check_key);
   request.queue = optional(call, "queue", check_name).value_or(request.queue);
+  access::require(request.queue);
   request.priority = call.defaulted<int32_t>("priority", 0);
 }
 
@@ -85,7 +86,7 @@ CAPSTAN_ACTIVATING_FUNCTION(workflow_begin) {
 }
 
 CAPSTAN_ACTIVATING_FUNCTION(workflow_claim) {
-  queue::Claimant claimant{required(call, "queue", check_name), queue::Kind::workflow,
+  queue::Claimant claimant{required(call, "queue", check_queue), queue::Kind::workflow,
                            required(call, "worker", check_name)};
   const int32_t max_workflows = optional(call, "max_workflows", queue::check_batch_size).value_or(1);
   const Duration wait = wait_of(call);

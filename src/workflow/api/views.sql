@@ -40,7 +40,8 @@ WHERE CASE WHEN w.is_active THEN w.state IN ('active', '1', '2', '3', '4') ELSE 
         WHEN e.run_at <= (SELECT capstan.now()) THEN 'enqueued'
         WHEN w.suspended THEN 'suspended'
         ELSE 'delayed'
-    END);
+    END)
+    AND capstan_private.shows('workflows', w.queue);
 
 COMMENT ON VIEW capstan.workflows IS 'Every workflow, active or settled.';
 COMMENT ON COLUMN capstan.workflows.workflow_id IS 'The id given at the start, or made then.';
@@ -80,7 +81,9 @@ COMMENT ON COLUMN capstan.workflows.order_key IS 'Its line, on an ordered queue.
 CREATE VIEW capstan.workflow_steps AS
 SELECT w.workflow_id, s.step_id, s.step_name, s.output, s.error, s.child_id, s.started_at, s.finished_at, s.status
 FROM capstan.workflow_step AS s
-JOIN capstan.workflow AS w ON w.id = s.workflow;
+JOIN capstan.workflow AS w ON w.id = s.workflow
+WHERE capstan_private.shows('workflow_steps', w.queue)
+    AND capstan_private.shows('workflow_steps', (SELECT queue FROM capstan.workflow WHERE id = s.workflow));
 
 COMMENT ON VIEW capstan.workflow_steps IS 'Recorded steps.';
 COMMENT ON COLUMN capstan.workflow_steps.workflow_id IS 'The workflow that recorded it.';
@@ -98,7 +101,9 @@ CREATE VIEW capstan.workflow_messages AS
 SELECT w.workflow_id, m.ordinal AS message_id, nullif(m.topic, '') AS topic, m.message, m.idempotency_key, m.sent_at,
     m.consumed_at, m.consumed_step
 FROM capstan.workflow_message AS m
-JOIN capstan.workflow AS w ON w.id = m.workflow;
+JOIN capstan.workflow AS w ON w.id = m.workflow
+WHERE capstan_private.shows('workflow_messages', w.queue)
+    AND capstan_private.shows('workflow_messages', (SELECT queue FROM capstan.workflow WHERE id = m.workflow));
 
 COMMENT ON VIEW capstan.workflow_messages IS 'Messages to workflows, consumed ones too.';
 COMMENT ON COLUMN capstan.workflow_messages.workflow_id IS 'The destination.';
@@ -114,7 +119,9 @@ CREATE VIEW capstan.workflow_events AS
 SELECT w.workflow_id, e.key, e.value, e.step_id, e.set_at
 FROM capstan.workflow_event AS e
 JOIN capstan.workflow AS w ON w.id = e.workflow
-WHERE e.ordinal = (
+WHERE capstan_private.shows('workflow_events', w.queue)
+    AND capstan_private.shows('workflow_events', (SELECT queue FROM capstan.workflow WHERE id = e.workflow))
+    AND e.ordinal = (
     SELECT max(v.ordinal) FROM capstan.workflow_event AS v WHERE v.workflow = e.workflow AND v.key = e.key
 );
 
@@ -129,7 +136,9 @@ CREATE VIEW capstan.workflow_streams AS
 SELECT w.workflow_id, s.key, s.stream_offset, s.value, s.value IS NULL AS closed, s.step_id, s.written_at,
     s.replaces_from
 FROM capstan.workflow_stream_entry AS s
-JOIN capstan.workflow AS w ON w.id = s.workflow;
+JOIN capstan.workflow AS w ON w.id = s.workflow
+WHERE capstan_private.shows('workflow_streams', w.queue)
+    AND capstan_private.shows('workflow_streams', (SELECT queue FROM capstan.workflow WHERE id = s.workflow));
 
 COMMENT ON VIEW capstan.workflow_streams IS 'Stream entries, and a last row for each stream that was closed.';
 COMMENT ON COLUMN capstan.workflow_streams.workflow_id IS 'The workflow that wrote it.';
@@ -145,7 +154,10 @@ COMMENT ON COLUMN capstan.workflow_streams.replaces_from IS
 CREATE VIEW capstan.app_versions AS
 SELECT nullif(r.app, '') AS app, r.app_version, r.ordinal = max(r.ordinal) OVER (PARTITION BY r.app) AS latest,
     r.registered_at, r.promoted_at
-FROM capstan.app_release AS r;
+FROM capstan.app_release AS r
+WHERE capstan_private.shows('app_versions', (
+    SELECT min(q.queue) FROM capstan.queue AS q WHERE q.app = r.app AND capstan_private.shows('app_versions', q.queue)
+));
 
 COMMENT ON VIEW capstan.app_versions IS 'The registered versions of each application.';
 COMMENT ON COLUMN capstan.app_versions.app IS 'The application, or NULL for workers that name none.';
@@ -155,9 +167,9 @@ COMMENT ON COLUMN capstan.app_versions.registered_at IS 'When it was first regis
 COMMENT ON COLUMN capstan.app_versions.promoted_at IS 'When it was last promoted.';
 
 INSERT INTO capstan.access_rule VALUES
-    ('workflows', 'admin'),
-    ('workflow_steps', 'admin'),
-    ('workflow_messages', 'admin'),
-    ('workflow_events', 'admin'),
-    ('workflow_streams', 'admin'),
-    ('app_versions', 'admin');
+    ('workflows', 'viewer'),
+    ('workflow_steps', 'viewer'),
+    ('workflow_messages', 'viewer'),
+    ('workflow_events', 'viewer'),
+    ('workflow_streams', 'viewer'),
+    ('app_versions', 'viewer');

@@ -36,16 +36,19 @@ void set_event(StepRef at, Text key, Json value) {
   announce(event_signal(step.workflow().workflow_id(), key));
 }
 
-std::optional<Json> event_as_of(Text workflow_id, Text key, Instant instant) {
+std::optional<Json> current_event(Text workflow_id, Text key) {
   const std::optional<Workflow> workflow = Workflows(pg::Access::read).find(workflow_id);
-  if (!workflow) return std::nullopt;
+  return workflow ? event_as_of(*workflow, key, Instant::infinity()) : std::nullopt;
+}
+
+std::optional<Json> event_as_of(const Workflow& workflow, Text key, Instant instant) {
   pg::OpenTable events(event::table, pg::Access::read);
   std::optional<Json> value;
   const auto look = [&](pg::Row& row) {
     if (row.get(event::kSetAt) <= instant) value = pg::detached(row.get(event::kValue));
     return !value;
   };
-  events.scan(event::kPrimaryKey, {.equal = {workflow->value(flow::kId), pg::to_value(key)}}, look,
+  events.scan(event::kPrimaryKey, {.equal = {workflow.value(flow::kId), pg::to_value(key)}}, look,
               pg::Direction::backward);
   return value;
 }

@@ -8,10 +8,8 @@ namespace capstan::workflow {
 
 void set_event(StepRef at, Text key, Json value);
 // The last value that was set by that instant.
-std::optional<Json> event_as_of(Text workflow_id, Text key, Instant instant);
-inline std::optional<Json> current_event(Text workflow_id, Text key) {
-  return event_as_of(workflow_id, key, Instant::infinity());
-}
+std::optional<Json> event_as_of(const Workflow& workflow, Text key, Instant instant);
+std::optional<Json> current_event(Text workflow_id, Text key);
 // Whether a transaction that is still open has set it.
 bool is_event_arriving(Text workflow_id, Text key);
 

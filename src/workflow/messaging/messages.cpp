@@ -7,6 +7,7 @@
 #include "workflow/store/entry.hpp"
 #include "workflow/store/insert_once.hpp"
 #include "workflow/store/locks.hpp"
+#include "workflow/store/reach.hpp"
 #include "workflow/store/signals.hpp"
 
 namespace capstan::workflow {
@@ -41,7 +42,10 @@ pg::Vector<Delivery> address(Workflows& workflows, std::span<const Message> mess
     pg::Vector<Workflow, 1> family{workflows.require(message.workflow_id)};
     for (size_t i = 0; i < family.size(); ++i) {
       deliveries.push_back({family[i].id(), &message, next_ordinal(), i == 0});
-      if (to_forks) workflows.for_each_fork(Workflow(family[i]), [&](const Workflow& fork) { family.push_back(fork); });
+      if (!to_forks) continue;
+      workflows.for_each_fork(Workflow(family[i]), [&](const Workflow& fork) {
+        if (is_in_reach(fork)) family.push_back(fork);
+      });
     }
   }
   std::ranges::stable_sort(deliveries, {}, &Delivery::lock_order);
@@ -70,7 +74,8 @@ void reach_destinations(Workflows& workflows, pg::Vector<Delivery>& deliveries) 
     if (std::exchange(previous, delivery.destination) != delivery.destination) {
       const pg::Scratch scratch;
       std::optional<Workflow> found = workflows.find(delivery.destination);
-      exists = found && workflows.lock(*found, pg::RowLock::key_share, pg::Wait::block) == pg::Locked::yes;
+      exists = found && workflows.lock(*found, pg::RowLock::key_share, pg::Wait::block) == pg::Locked::yes &&
+               is_in_reach(*found);
       is_active = found && found->is_active() && !found->has_timed_out(pg::now());
     }
     delivery.finds_active = is_active;

@@ -4,6 +4,7 @@
 #include "pg/value/json_parts.hpp"
 #include "pg/value/text.hpp"
 #include "queue/store/entry.hpp"
+#include "workflow/store/reach.hpp"
 #include "workflow/store/signals.hpp"
 
 namespace capstan::workflow {
@@ -94,7 +95,7 @@ void close_stream(StepRef at, Text key) {
 
 bool read_stream(Text workflow_id, Text key, int64_t from_offset, int32_t max_entries, StreamReader read) {
   // The state is read first: if it had settled then, no entry can follow those read here.
-  const std::optional<Workflow> workflow = Workflows(pg::Access::read).find(workflow_id);
+  const std::optional<Workflow> workflow = find_in_reach(workflow_id);
   if (!workflow) return false;
   pg::OpenTable entries(stream::table, pg::Access::read);
   int64_t offset = from_offset;

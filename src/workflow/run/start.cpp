@@ -7,6 +7,7 @@
 #include "workflow/step/history.hpp"
 #include "workflow/step/settle.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/reach.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -42,6 +43,7 @@ std::optional<Claimed> repeat_claim(const StartRequest& request, const Workflow&
 }
 
 Started repeat_start(const StartRequest& request, const Workflow& existing) {
+  require_in_reach(existing);
   if (existing.get(flow::kName) != request.name) {
     throw_id_in_use(existing.workflow_id(), concat("Its name is ", pg::quoted(existing.get(flow::kName)), "."));
   }
@@ -151,7 +153,7 @@ Started replay_child(Step& step, const StartRequest& request, const pg::Row& rec
       request.workflow_id != recorded.get(step::kRequestedId)) {
     step.expect_name(*child_id, *request.workflow_id);
   }
-  const std::optional<Workflow> child = request.worker ? step.workflows().find(*child_id) : std::nullopt;
+  const std::optional<Workflow> child = request.worker ? if_in_reach(step.workflows().find(*child_id)) : std::nullopt;
   return {*child_id, false, child ? repeat_claim(request, *child) : std::nullopt};
 }
 

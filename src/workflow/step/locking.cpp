@@ -7,6 +7,7 @@
 #include "pg/value/text.hpp"
 #include "workflow/step/settle.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/reach.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -50,7 +51,7 @@ pg::Vector<LockedWorkflow, 1> lock_in_rounds(std::span<const Text> workflow_ids,
   IdSet known;
   pg::Vector<Workflow, 1> round;
   const auto include = [&](const Workflow& workflow) {
-    if (known.insert(workflow.id()).second) round.push_back(workflow);
+    if (is_in_reach(workflow) && known.insert(workflow.id()).second) round.push_back(workflow);
   };
   for (const Text workflow_id : workflow_ids) {
     if (const std::optional<Workflow> workflow = workflows.find(workflow_id)) include(*workflow);
@@ -70,7 +71,7 @@ pg::Vector<LockedWorkflow, 1> lock_in_rounds(std::span<const Text> workflow_ids,
       LockedWorkflow run;
       const pg::Locked locked = lock_into(run, workflows, id, hold, id > highest ? pg::Wait::block : pg::Wait::skip);
       if (locked == pg::Locked::busy) throw OutOfOrder{};
-      if (locked == pg::Locked::gone) continue;
+      if (locked == pg::Locked::gone || !is_in_reach(run.workflow)) continue;
       highest = std::max(highest, id);
       if (reach == Reach::with_descendants) workflows.for_each_child(run.workflow, include);
       runs.push_back(run);
@@ -82,9 +83,11 @@ pg::Vector<LockedWorkflow, 1> lock_in_rounds(std::span<const Text> workflow_ids,
 }  // namespace
 
 LockedWorkflow lock_leased(Workflows& workflows, Lease lease, EntryLock hold) {
+  // Before the lock, which a stale lease takes too.
+  if (!access::reach().is_all() && !if_in_reach(workflows.find(lease.id))) throw_refusal(std::nullopt, pg::now());
   LockedWorkflow run;
   run.entry = entry::lock(lease, entry_lock(hold));
-  const std::optional<Workflow> workflow = workflows.find(lease.id);
+  const std::optional<Workflow> workflow = if_in_reach(workflows.find(lease.id));
   if (!run.entry || !workflow || queue::lease_of(*run.entry) != lease) throw_refusal(workflow, pg::now());
 
   run.workflow = *workflow;
@@ -139,6 +142,7 @@ void for_each_descendant(Workflows& workflows, const Workflow& root,
     pg::Vector<Workflow, 1> children;
     for (const Workflow& parent : generation) {
       workflows.for_each_child(parent, [&](const Workflow& child) {
+        if (!is_in_reach(child)) return;
         visit(child, depth);
         children.push_back(child);
       });

@@ -1,5 +1,6 @@
 #include "workflow/store/versions.hpp"
 
+#include "access/apps.hpp"
 #include "pg/catalog/settings.hpp"
 #include "pg/value/text.hpp"
 #include "queue/store/wait_keys.hpp"
@@ -23,6 +24,7 @@ std::optional<pg::Row> find_release(pg::OpenTable& releases, std::optional<Text>
 void register_version(std::optional<Text> app, Text version) {
   pg::OpenTable releases(release::table, pg::Access::write);
   if (find_release(releases, app, version)) return;
+  access::require_app(app);
   begin_changing_releases();
   if (find_release(releases, app, version)) return;
   pg::Row row;
@@ -34,6 +36,7 @@ void register_version(std::optional<Text> app, Text version) {
 }
 
 void promote_version(std::optional<Text> app, Text version) {
+  access::require_app(app);
   pg::OpenTable releases(release::table, pg::Access::write);
   begin_changing_releases();
   std::optional<pg::Row> row = find_release(releases, app, version);

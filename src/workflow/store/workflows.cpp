@@ -7,6 +7,7 @@
 #include "pg/value/text.hpp"
 #include "workflow/store/insert_once.hpp"
 #include "workflow/store/locks.hpp"
+#include "workflow/store/reach.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -76,7 +77,7 @@ std::optional<Workflow> Workflows::find(Text workflow_id) {
 }
 
 Workflow Workflows::require(Text workflow_id) {
-  const std::optional<Workflow> workflow = find(workflow_id);
+  const std::optional<Workflow> workflow = if_in_reach(find(workflow_id));
   if (!workflow) throw_unknown(workflow_id);
   return *workflow;
 }

@@ -3,6 +3,7 @@
 #include "pg/catalog/settings.hpp"
 #include "pg/value/json.hpp"
 #include "workflow/messaging/events.hpp"
+#include "workflow/store/reach.hpp"
 #include "workflow/store/signals.hpp"
 #include "workflow/store/status.hpp"
 
@@ -19,7 +20,7 @@ void wait_until(std::span<const Signal> signals, Duration wait, FunctionRef<bool
 
 bool is_settled(Text workflow_id) {
   const pg::Scratch scratch;
-  const std::optional<Workflow> workflow = Workflows(pg::Access::read).find(workflow_id);
+  const std::optional<Workflow> workflow = find_in_reach(workflow_id);
   return workflow && !workflow->is_active();
 }
 
@@ -47,7 +48,7 @@ void wait_for_all(std::span<const Text> workflow_ids, Duration wait) {
 
 std::optional<Result> result_of(Text workflow_id, Duration wait) {
   if (wait > Duration{}) wait_for_all({&workflow_id, 1}, wait);
-  const std::optional<Workflow> workflow = Workflows(pg::Access::read).find(workflow_id);
+  const std::optional<Workflow> workflow = find_in_reach(workflow_id);
   if (!workflow) return std::nullopt;
   if (workflow->is_active()) return Result{current_status(*workflow), {}};
   return Result{workflow->get(flow::kState),
@@ -62,11 +63,13 @@ void wait_for_settled(std::span<const Text> workflow_ids, Quorum quorum, Duratio
 }
 
 std::optional<Json> get_event(Text workflow_id, Text key, Duration wait) {
-  if (wait > Duration{}) {
-    wait_until(std::array{event_signal(workflow_id, key)}, wait,
-               [&] { return current_event(workflow_id, key).has_value(); });
-  }
-  return current_event(workflow_id, key);
+  const auto look = [&] {
+    const std::optional<Workflow> workflow = find_in_reach(workflow_id);
+    return workflow ? event_as_of(*workflow, key, Instant::infinity()) : std::nullopt;
+  };
+  if (wait > Duration{})
+    wait_until(std::array{event_signal(workflow_id, key)}, wait, [&] { return look().has_value(); });
+  return look();
 }
 
 void follow_stream(Text workflow_id, Text key, int64_t from_offset, int32_t max_entries, Duration wait,

@@ -1,5 +1,6 @@
 #include "workflow/wait/waits.hpp"
 
+#include "access/reach.hpp"
 #include "pg/value/json.hpp"
 #include "workflow/messaging/events.hpp"
 #include "workflow/messaging/messages.hpp"
@@ -16,14 +17,26 @@ constexpr Text kAbandoned = "abandoned";
 // Which targets this call has found active already, by position. Empty if it has read none.
 using SeenActive = pg::Vector<bool>;
 
+// To answer "pending" would suspend a run that is then woken for what it cannot read, again and again.
+void require_readable(const std::optional<Workflow>& target) {
+  if (target && !access::may_read_results_of(target->get(flow::kQueue))) access::throw_out_of_reach();
+}
+
+std::optional<Json> awaited_event(Workflows& workflows, Text workflow_id, Text key, Instant ends_at) {
+  const std::optional<Workflow> target = workflows.find(workflow_id);
+  require_readable(target);
+  return target ? event_as_of(*target, key, ends_at) : std::nullopt;
+}
+
 pg::Row define_wait(Step& step, const WaitRequest& request, SeenActive& seen_active) {
   pg::Vector<int64_t> targets;
   if (request.step_name == builtin::kAwait) {
     for (const Text workflow_id : request.workflow_ids) {
       const pg::Scratch scratch;
-      const Workflow target = step.workflows().require(workflow_id);
-      targets.push_back(target.id());
-      seen_active.push_back(target.is_active());
+      const std::optional<Workflow> target = step.workflows().find(workflow_id);
+      if (!target || !access::may_read_results_of(target->get(flow::kQueue))) throw_unknown(workflow_id);
+      targets.push_back(target->id());
+      seen_active.push_back(target->is_active());
     }
   }
   pg::Row wait;
@@ -41,6 +54,7 @@ pg::Row define_wait(Step& step, const WaitRequest& request, SeenActive& seen_act
 }
 
 void add_outcome(pg::JsonBuilder& outcomes, Text workflow_id, const std::optional<Workflow>& workflow) {
+  require_readable(workflow);
   outcomes.open_object().key("workflow_id").add(workflow_id);
   outcomes.key("status").add(workflow ? workflow->get(flow::kState) : "deleted");
   for (const auto column : {flow::kOutput, flow::kError}) {
@@ -89,9 +103,9 @@ Answer answer(Step& step, const pg::Row& wait, const SeenActive& seen_active) {
   if (name == builtin::kSleep) return {is_over ? kReady : kPending};
   if (name == builtin::kAwait) return answer_await(step.workflows(), wait, is_over, seen_active);
 
-  const std::optional<Json> value = name == builtin::kRecv
-                                        ? consume_message(step, subject, ends_at)
-                                        : event_as_of(wait.get(open_wait::kTargetIds).at(0), subject, ends_at);
+  const std::optional<Json> value =
+      name == builtin::kRecv ? consume_message(step, subject, ends_at)
+                             : awaited_event(step.workflows(), wait.get(open_wait::kTargetIds).at(0), subject, ends_at);
   if (value) return {kReady, value};
   return {is_over ? kTimedOut : kPending};
 }

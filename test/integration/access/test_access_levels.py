@@ -7,7 +7,7 @@ from support import catalog
 from support.queries import value
 from support.scene import Scene
 
-LEVELS = ["monitor", "producer", "worker", "admin"]
+LEVELS = ["monitor", "viewer", "producer", "worker", "admin"]
 WRITES = "INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER"
 SECRET = "s3cr3t"
 

@@ -6,7 +6,7 @@ import pytest
 from support.queries import value
 from support.waiting import eventually
 
-LEVELS = "SELECT role_id::regrole::text, level FROM capstan_private.held_level ORDER BY 1, 2"
+LEVELS = "SELECT role, level FROM capstan.access_grants ORDER BY 1, 2"
 
 
 def test_the_owner_can_dump_the_database_and_drop_it_by_force(new_server):
@@ -60,7 +60,7 @@ def test_levels_follow_roles_and_not_their_names(db, conn):
     for level in ("producer", "worker", "producer", "monitor"):
         conn.execute("SELECT capstan.grant_access(%s, %s)", [role, level])
     conn.execute(f"ALTER ROLE {role} RENAME TO {role}2")
-    assert conn.execute(LEVELS).fetchall() == [(f"{role}2", "monitor"), (f"{role}2", "worker")]
+    assert conn.execute(LEVELS).fetchall() == [(f"{role}2", level) for level in ("monitor", "producer", "worker")]
     conn.execute(f"DROP OWNED BY {role}2; SELECT capstan.grant_access('{role}2', 'producer')")
     assert conn.execute(LEVELS).fetchall() == [(f"{role}2", "producer")]
     conn.execute(f"DROP OWNED BY {role}2; DROP ROLE {role}2; CREATE ROLE {role}; CREATE ROLE {role}2")

@@ -5,7 +5,7 @@
 CREATE TEMP TABLE only_looks AS SELECT unnest('{
   now, queue_get, queue_find, queue_peek, queue_read, queue_leases, queue_explain, cron_next,
   workflow_descendants, workflow_get_event, workflow_read_stream, workflow_result, workflow_wait,
-  health, metrics, verify_schema, maintenance_status
+  health, metrics, my_access, verify_schema, maintenance_status
 }'::name[]) AS proname;
 
 SELECT is_empty($$
