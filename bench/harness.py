@@ -10,6 +10,7 @@ from functools import partial
 
 from capstan_dev import Installation, Server
 from capstan_dev.releases import LAST_RELEASE, install_release
+from capstan_dev.server import Setting
 
 from .database import ROLE, Database, Load
 from .results import Samples
@@ -67,7 +68,11 @@ class Bench:
         """A second server with the same settings, which runs the last release."""
         installation = Installation.without_extension(self._server.installation.version)
         install_release(LAST_RELEASE, installation, optimize=not self.options.smoke)
-        server = Server(self._server.settings, installation=installation)
+        return self.other_server({}, installation)
+
+    def other_server(self, settings: Mapping[str, Setting], installation: Installation | None = None) -> Server:
+        """A further server, with the same settings but for these."""
+        server = Server({**self._server.settings, **settings}, installation=installation)
         server.configure(unix_socket_directories=str(server.directory))
         self.cleanup.enter_context(server)
         _administer(server, f"CREATE ROLE {ROLE} LOGIN")

@@ -5,7 +5,20 @@ from dataclasses import dataclass
 
 from ..harness import Bench
 from ..results import Result
-from . import backlog, churn, memory, monitoring, node, page_writes, release, throughput, waiting, wal, workflows
+from . import (
+    backlog,
+    churn,
+    handlers,
+    memory,
+    monitoring,
+    node,
+    page_writes,
+    release,
+    throughput,
+    waiting,
+    wal,
+    workflows,
+)
 
 BOTH = ("on", "off")
 
@@ -52,6 +65,9 @@ ROWS = [
     Row("workflows", workflows.step, BOTH),
     Row("workflows", workflows.scaling),
     Row("workflows", workflows.sleepers),
+    Row("handlers", handlers.handler, BOTH),
+    Row("handlers", handlers.cron_lateness, ("on",), by_default=False),
+    Row("handlers", handlers.cron_cost, ("on",), by_default=False),
     Row("costs", wal.wal),
     Row("costs", memory.memory),
     Row("costs", memory.shared_memory),

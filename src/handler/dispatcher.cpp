@@ -16,15 +16,20 @@
 namespace capstan::handler {
 namespace {
 
+using slots::Need;
 using slots::Slot;
 using slots::State;
 
 // Nothing says when another database's worker, or a process of the server's, has left.
 constexpr Duration kRetryWithoutWorker = Duration::milliseconds(50);
 constexpr Duration kAfterMovingAside = Duration::milliseconds(10);
+// A worker that fails leaves without a word.
+constexpr Duration kLookForFailures = Duration::milliseconds(250);
 // A worker is started between these times before a tick, so that the run need not wait for it.
 constexpr Duration kEarliestWarmUp = Duration::milliseconds(2000);
 constexpr Duration kLatestWarmUp = Duration::milliseconds(100);
+// One that has been idle for longer may leave before the tick.
+constexpr Duration kStaysWarm = Duration::seconds(1);
 
 slots::Answer ask(const slots::Request& request) {
   const slots::Answer answer = slots::request_worker(request);
@@ -65,7 +70,7 @@ class Round {
       const int64_t workers = std::ranges::count(slots_, task->key, &Slot::task) + added[task->key]++;
       if (workers >= task->concurrency) break;
       if (on_their_way-- > 0) continue;
-      if (!request({database_, task->role, source, workers == 0})) break;
+      if (!request({database_, task->role, source, workers == 0 ? Need::first : Need::further})) break;
       is_granted = true;
     }
     return is_granted;
@@ -75,18 +80,17 @@ class Round {
     if (shortage_.is_waiting) return;
     for (const access::RunAs& role : schedule::roles_due(now_ + kLatestWarmUp, now_ + kEarliestWarmUp)) {
       const bool is_warm = std::ranges::any_of(slots_, [&](const Slot& slot) {
-        return slot.role == role.id && slot.task == 0 && now_ < slot.since + Duration::seconds(1);
+        return slot.role == role.id && slot.task == 0 && now_ < slot.since + kStaysWarm;
       });
       if (!is_warm && !access::obstacle_for(role, schedule::kSqlQueue))
-        ask({database_, role.id, {schedule::kSqlQueue, ""}});
+        ask({database_, role.id, {schedule::kSqlQueue, ""}, Need::ahead});
     }
   }
 
   Instant finish() {
     slots::report(database_, shortage_);
-    // A worker that fails leaves without a word.
     if (std::ranges::any_of(slots::of_database(database_), [](const Slot& slot) { return slot.state != State::idle; }))
-      look_again_by(now_ + Duration::milliseconds(250));
+      look_again_by(now_ + kLookForFailures);
     return next_look_;
   }
 
@@ -96,11 +100,11 @@ class Round {
   bool request(const slots::Request& request) {
     const slots::Answer answer = ask(request);
     if (answer == slots::Answer::granted) {
-      shortage_.was_served |= request.is_first;
+      shortage_.was_served |= request.need == Need::first;
       return true;
     }
     shortage_.is_waiting = true;
-    shortage_.is_starving |= request.is_first;
+    shortage_.is_starving |= request.need == Need::first;
     shortage_.lacks_process |= answer == slots::Answer::no_process;
     look_again_by(now_ + kRetryWithoutWorker);
     return false;

@@ -101,7 +101,7 @@ std::optional<Job> claim_next(Source source, Text worker, FunctionRef<bool(const
     const Task* task = std::get_if<Task>(&found);
     if (task != nullptr ? !accept(*task) : !is_served(source)) throw Unwanted{};
     if (task == nullptr) return move_aside(queue::lease_of(*row), std::get<Obstacle>(found));
-    job = {queue::lease_of(*row), *task};
+    job = {queue::lease_of(*row), *task, row->get(entry::kAttempts) > 1};
   };
   try {
     for (int moved = 0; moved < kMostMovedAside && !job && !is_empty; ++moved) pg::in_subtransaction(take_one);

@@ -38,6 +38,7 @@ queue::Claimant claimant_for(Source source);
 struct Job {
   Lease lease;
   Task task;
+  bool is_retry = false;
 };
 
 // A claim cannot ask for a name, so this takes the next job and undoes that unless its task is accepted. A few jobs

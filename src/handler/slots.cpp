@@ -121,7 +121,8 @@ class Locked : Pinned {
 };
 
 // Returns the process to wake. One at a time, since each frees a slot.
-std::optional<size_t> dismiss_an_idle_worker() {
+std::optional<size_t> dismiss_an_idle_worker(Need need) {
+  if (need == Need::ahead) return std::nullopt;
   if (Locked::find([](const Slot& slot) { return slot.is_dismissed; }) != nullptr) return std::nullopt;
   Cell* idle = Locked::find([](const Slot& slot) { return slot.state == State::idle; });
   if (idle == nullptr) return std::nullopt;
@@ -138,12 +139,13 @@ struct Allotment {
 Allotment allot(const Request& request) {
   const Locked locked;
   const Report* first = locked.first_in_line();
-  if (first != nullptr && (!request.is_first || first->database != request.database)) return {};
+  if (first != nullptr && (request.need != Need::first || first->database != request.database)) return {};
   Cell* idle = Locked::find([&](const Slot& slot) {
     return slot.state == State::idle && !slot.is_dismissed && slot.database == request.database &&
            slot.role == request.role;
   });
-  if (idle == nullptr && Locked::taken() >= pg::max_sql_workers()) return {.process_to_wake = dismiss_an_idle_worker()};
+  if (idle == nullptr && Locked::taken() >= pg::max_sql_workers())
+    return {.process_to_wake = dismiss_an_idle_worker(request.need)};
 
   Cell* cell = idle != nullptr ? idle : Locked::find([](const Slot& slot) { return slot.state == State::vacant; });
   Slot& slot = cell->slot;
@@ -208,7 +210,7 @@ Answer request_worker(const Request& request) {
       ticket && pg::start_background_process(kProgram, std::as_bytes(std::span(&*ticket, 1))) == nullptr) {
     const Locked locked;
     cells()[ticket->cell].slot = {};
-    allotment.process_to_wake = dismiss_an_idle_worker();
+    allotment.process_to_wake = dismiss_an_idle_worker(request.need);
     answer = Answer::no_process;
   }
   if (allotment.process_to_wake) pg::set_latch_of(*allotment.process_to_wake);

@@ -60,12 +60,17 @@ Status status(uint32_t database);
 
 // For a database's background worker.
 
+enum class Need {
+  first,    // for a task that has no worker at all: it goes before others, and busy workers make room for it
+  further,  // idle workers make room for it
+  ahead,    // for a tick that is near: it gets only room that is free
+};
+
 struct Request {
   uint32_t database = 0;
   pg::RoleId role = 0;
   Source source;
-  // It is for a task that has no worker at all. Those go before others, and busy workers make room for them.
-  bool is_first = false;
+  Need need = Need::first;
 };
 enum class Answer { granted, no_slot, no_process };
 // Wakes an idle worker of that role, or starts one.

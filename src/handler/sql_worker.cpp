@@ -22,6 +22,7 @@ namespace {
 constexpr Duration kLifetime = Duration::seconds(60);
 // What the background worker takes for work, and this process cannot claim, must not keep both spinning.
 constexpr Duration kRestAfterNothing = Duration::milliseconds(20);
+constexpr uint64_t kClaimsPerFlush = 64;
 constexpr size_t kLongestMessage = 4000;
 
 std::optional<Lease> current_lease;
@@ -95,14 +96,19 @@ class SqlWorker {
     });
   }
 
+  // With synchronous_commit off, a job that crashes the server would take its own claim with it, again and again.
+  // This way a crash undoes only a few jobs, and the next worker gets through those with every claim on disk.
+  void secure_claim(const Job& job) {
+    if (++claims_ <= 2 * kClaimsPerFlush || claims_ % kClaimsPerFlush == 0 || job.is_retry) pg::flush_last_commit();
+  }
+
   bool drain(Source source) {
     std::optional<Job> job;
     const auto claim_alone = [&] { own_transaction("claiming a job", [&] { job = claim(source); }); };
     claim_alone();
     const bool has_work = job.has_value();
     while (job) {
-      // Whatever synchronous_commit says: a job that crashes the server must have spent its attempt.
-      pg::flush_last_commit();
+      secure_claim(*job);
       const Aftermath aftermath = work_on(*job, source);
       job = aftermath.next;
       reset_session();
@@ -172,6 +178,7 @@ class SqlWorker {
   }
 
   pg::RoleId role_;
+  uint64_t claims_ = 0;
   std::string name_ = worker_name(pg::own_pid());
   Instant started_at_ = pg::real_now();
 };

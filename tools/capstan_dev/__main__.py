@@ -70,7 +70,7 @@ def soak(options: argparse.Namespace) -> int:
 
 def bench(options: argparse.Namespace) -> int:
     """run the benchmarks"""
-    require_packages("postgresql-{pg}-pgq3")
+    require_packages("postgresql-{pg}-pgq3", "postgresql-{pg}-cron")
     return run([sys.executable, "-m", "bench", *options.arguments], _build(options).environment())
 
 

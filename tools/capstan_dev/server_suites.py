@@ -15,7 +15,7 @@ from .tally import Tally, read_junit
 
 INTEGRATION_PACKAGES = (
     *("python3-psutil", "python3-yaml", "tzdata", "pgbouncer", "prometheus", "postgresql-{pg}-plproxy"),
-    *("clang-format", "git", "postgresql-{pg}-repack"),
+    *("clang-format", "git"),
     *("default-jdk-headless", "libpostgresql-jdbc-java", "golang-go", "golang-github-lib-pq-dev"),
 )
 

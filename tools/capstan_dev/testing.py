@@ -30,6 +30,8 @@ SUITES = [*ONCE, *PER_VERSION]
 @cache
 def _installation(version: int, sanitize: bool) -> Installation:
     require_packages("postgresql-{pg}-pgtap", "libtap-parser-sourcehandler-pgtap-perl")
+    # An installation has only the extensions that were there when it was made.
+    require_packages("postgresql-{pg}-repack", "postgresql-{pg}-cron")
     # Instrumented code draws false warnings from GCC.
     return Installation.build(version, sanitize=sanitize, strict=not sanitize)
 
