@@ -172,7 +172,7 @@ pg::Table workflow::table("workflow", {kId,         kCreatedAt,    kRound,      
                                        kSchedule,   kParentId,     kParent,          kParentRound,     kParentStep,
                                        kForkedFrom, kForkSource,   kAttempts,        kWorker,          kAttributes,
                                        kMetadata,   kInput,        kOutput,          kError,           kOrderKey,
-                                       kClaimedAt,  kAttemptLog},
+                                       kClaimedAt,  kAttemptLog,   kParentTopic},
                           {kPrimaryKey, kByAttributes, kByCreation, kByParent, kByPlace, kBySource, kByState, kById});
 
 pg::Table workflow_event::table("workflow_event", {kWorkflow, kOrdinal, kSetAt, kRound, kStepId, kKey, kValue},

@@ -47,6 +47,7 @@ inline constexpr pg::Column<std::optional<pg::Json>> kError{38, "error"};
 inline constexpr pg::Column<std::optional<pg::Text>> kOrderKey{39, "order_key"};
 inline constexpr pg::Column<std::optional<Instant>> kClaimedAt{40, "claimed_at"};
 inline constexpr pg::Column<std::optional<pg::Json>> kAttemptLog{41, "attempt_log"};
+inline constexpr pg::Column<std::optional<pg::Text>> kParentTopic{42, "parent_topic"};
 
 inline constexpr pg::Index kPrimaryKey{
     0, "workflow_pkey", "CREATE UNIQUE INDEX workflow_pkey ON capstan.workflow USING btree (workflow_id)",

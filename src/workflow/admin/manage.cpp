@@ -11,6 +11,7 @@
 #include "workflow/step/graceful_cancel.hpp"
 #include "workflow/step/settle.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/outcomes.hpp"
 #include "workflow/store/signals.hpp"
 #include "workflow/store/status.hpp"
 
@@ -115,6 +116,7 @@ void erase(Workflows& workflows, LockedWorkflow& run) {
   remove_rows(message::table, message::kPrimaryKey, id);
   remove_rows(event::table, event::kPrimaryKey, id);
   remove_rows(stream::table, stream::kPrimaryKey, id);
+  report_to_parent(workflows, run.workflow, run.now);
   workflows.remove(run.workflow);
   if (run.workflow.is_active()) announce_settled(run.workflow);
 }

@@ -60,6 +60,8 @@ CAPSTAN_ACTIVATING_FUNCTION(workflow_start) {
   StartRequest request{required(call, "name", check_name)};
   take_options(call, request);
   request.order_key = optional(call, "order_key", check_key);
+  request.parent_topic = optional(call, "parent_topic", check_name);
+  if (request.parent_topic && !request.parent) throw Error(sqlstate::kInvalidValue, "parent_topic needs parent_lease");
   call.returns(start(request).workflow_id);
 }
 

@@ -23,13 +23,15 @@ CREATE FUNCTION capstan.workflow_start(
     step_id integer DEFAULT NULL,
     request_id text DEFAULT NULL,
     graceful_timeout boolean DEFAULT false,
-    order_key text DEFAULT NULL
+    order_key text DEFAULT NULL,
+    parent_topic text DEFAULT NULL
 )
 RETURNS text
 AS 'MODULE_PATHNAME', 'capstan_workflow_start' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.workflow_start IS
     'Starts a workflow and returns its id. The same id again changes nothing. With parent_lease and step_id it '
-    'starts a child, as a step of the parent. on_conflict is error or keep; if_exists is keep or error.';
+    'starts a child, as a step of the parent. With parent_topic, the parent gets the child''s outcome as a message. '
+    'on_conflict is error or keep; if_exists is keep or error.';
 
 CREATE FUNCTION capstan.workflow_debounce(
     name text,

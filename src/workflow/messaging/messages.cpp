@@ -5,6 +5,7 @@
 #include "pg/value/json.hpp"
 #include "pg/value/text.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/inbox.hpp"
 #include "workflow/store/insert_once.hpp"
 #include "workflow/store/locks.hpp"
 #include "workflow/store/reach.hpp"
@@ -13,17 +14,7 @@
 namespace capstan::workflow {
 namespace {
 
-constexpr int32_t kUnread = -1;
-constexpr Zone kUnreadZone = 1;
 constexpr size_t kEntriesWorthHinting = 32;
-// A lane for each workflow and topic, so that receiving a message does not pass over all those received before it.
-constexpr shmem::PlaceIndex kUnreadPlaces{message::kByUnread, message::kUnreadPlace};
-
-Lane unread_lane(int64_t workflow, Text topic) { return Lane::of(kUnreadZone, workflow, pg::hash_name(topic)); }
-
-struct Messages : shmem::PlacedTable {
-  explicit Messages(pg::Access access) : PlacedTable(message::table, access, {&kUnreadPlaces, 1}) {}
-};
 
 struct Delivery {
   int64_t destination;
@@ -84,26 +75,13 @@ void reach_destinations(Workflows& workflows, pg::Vector<Delivery>& deliveries) 
   }
 }
 
-void mark_unread(pg::Row& row) {
-  const Lane lane = unread_lane(row.get(message::kWorkflow), row.get(message::kTopic));
-  row.set(message::kUnreadPlace, Place{lane, {}, {{}, row.get(message::kOrdinal)}});
-  row.set(message::kConsumedRound, kUnread);
-  row.set(message::kConsumedStep, std::nullopt);
-  row.set(message::kConsumedAt, std::nullopt);
-}
-
 // Returns whether it has been received already, under its idempotency key.
 bool store(Messages& table, const Delivery& delivery, Instant now) {
   const pg::Scratch scratch;
   const std::optional<Text> key = delivery.message->idempotency_key;
-  pg::Row row;
-  row.set(message::kWorkflow, delivery.destination);
-  row.set(message::kOrdinal, delivery.ordinal);
-  row.set(message::kSentAt, now);
-  row.set(message::kTopic, delivery.message->topic.value_or(""));
-  row.set(message::kMessage, delivery.message->body);
+  pg::Row row = draft_message(delivery.destination, delivery.ordinal, delivery.message->topic.value_or(""),
+                              delivery.message->body, now);
   row.set(message::kIdempotencyKey, key);
-  mark_unread(row);
   if (!key) {
     table.insert(row);
     return false;

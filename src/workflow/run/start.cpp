@@ -171,7 +171,14 @@ Started start_child(const StartRequest& request, StepRef at) {
   } else {
     Workflow child = draft_workflow(request, step.now());
     inherit(child, step);
+    child.set(flow::kParentTopic, request.parent_topic);
     started = create(step.workflows(), request, child);
+    if (request.parent_topic && !started.is_new) {
+      throw Error(
+          sqlstate::kWrongState,
+          concat("parent_topic needs a new child, and workflow ", pg::quoted(started.workflow_id), " exists already"),
+          "It would never report to this parent.", "Wait for it with capstan.workflow_await.");
+    }
   }
   pg::Row outcome;
   outcome.set(step::kChildId, started.workflow_id);

@@ -42,6 +42,7 @@ struct StartRequest {
   std::optional<Text> schedule = {};
   std::optional<Debounce> debounce = {};
   std::optional<Text> order_key = {};
+  std::optional<Text> parent_topic = {};
   // To claim it at once, if its queue allows.
   std::optional<Text> worker = {};
   std::optional<Duration> lease_duration = {};

@@ -5,6 +5,7 @@
 #include "queue/store/schedule_runs.hpp"
 #include "shmem/stats/counters.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/outcomes.hpp"
 #include "workflow/store/signals.hpp"
 
 namespace capstan::workflow {
@@ -50,6 +51,7 @@ void settle(Workflows& workflows, LockedWorkflow& run, Text state, Outcome outco
   workflow.set(flow::kOutput, outcome.output);
   workflow.set(flow::kError, outcome.error);
   workflow.set(flow::kFinishedAt, run.now);
+  report_to_parent(workflows, workflow, run.now);
   workflows.save(workflow);
   announce_settled(workflow);
   if (workflow.has(flow::kSchedule)) {

@@ -39,6 +39,7 @@ COMMENT ON COLUMN capstan.workflow.request_id IS 'The request that created it, w
 COMMENT ON COLUMN capstan.workflow.first_lease IS 'What workflow_begin answered to that request.';
 COMMENT ON COLUMN capstan.workflow.parent IS 'The parent''s internal id.';
 COMMENT ON COLUMN capstan.workflow.parent_round IS 'The parent''s round when it started this child.';
+COMMENT ON COLUMN capstan.workflow.parent_topic IS 'The topic on which its parent is to get its outcome, until that is sent.';
 COMMENT ON COLUMN capstan.workflow.parent_step IS 'The parent''s step that started it.';
 COMMENT ON COLUMN capstan.workflow.fork_source IS 'The internal id of the workflow that it is a fork of.';
 COMMENT ON COLUMN capstan.workflow.attempts IS 'Copied from the entry when it settles.';

@@ -45,7 +45,8 @@ CREATE TABLE capstan.workflow (
     error jsonb,
     order_key text COLLATE "C",
     claimed_at timestamptz,
-    attempt_log jsonb
+    attempt_log jsonb,
+    parent_topic text COLLATE "C"
 ) WITH (fillfactor = 85);
 
 CREATE INDEX workflow_by_state ON capstan.workflow (state, created_at);

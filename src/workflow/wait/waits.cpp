@@ -5,6 +5,7 @@
 #include "workflow/messaging/events.hpp"
 #include "workflow/messaging/messages.hpp"
 #include "workflow/step/graceful_cancel.hpp"
+#include "workflow/store/outcomes.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -53,22 +54,6 @@ pg::Row define_wait(Step& step, const WaitRequest& request, SeenActive& seen_act
   return wait;
 }
 
-void add_outcome(pg::JsonBuilder& outcomes, Text workflow_id, const std::optional<Workflow>& workflow) {
-  require_readable(workflow);
-  outcomes.open_object().key("workflow_id").add(workflow_id);
-  outcomes.key("status").add(workflow ? workflow->get(flow::kState) : "deleted");
-  for (const auto column : {flow::kOutput, flow::kError}) {
-    const std::optional<Json> json = workflow ? workflow->get(column) : std::nullopt;
-    outcomes.key(column.name);
-    if (json) {
-      outcomes.add(*json);
-    } else {
-      outcomes.add_null();
-    }
-  }
-  outcomes.close();
-}
-
 // Each outcome comes from one read, so that the status and the value agree whatever settles or resumes meanwhile.
 Answer answer_await(Workflows& workflows, const pg::Row& wait, bool is_over, const SeenActive& seen_active) {
   const pg::Vector<int64_t> targets = wait.get(open_wait::kTargets);
@@ -82,6 +67,7 @@ Answer answer_await(Workflows& workflows, const pg::Row& wait, bool is_over, con
     const std::optional<Workflow> target = is_active ? std::nullopt : workflows.find(targets[i]);
     if (!is_active &&
         (!target || (!target->is_active() && target->get(flow::kFinishedAt) <= wait.get(open_wait::kEndsAt)))) {
+      require_readable(target);
       add_outcome(outcomes, target_ids[i], target);
       ++settled;
     } else if (needs_all && !is_over) {

@@ -9,6 +9,7 @@
 #include "workflow/messaging/messages.hpp"
 #include "workflow/step/settle.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/outcomes.hpp"
 #include "workflow/store/signals.hpp"
 #include "workflow/wait/waits.hpp"
 
@@ -224,6 +225,7 @@ Upkeep resolve_wakes(Workflows& workflows, std::optional<Text> queue, int64_t li
       upkeep.next_due = std::min(upkeep.next_due, now + patience_for(found->row));
     } else if (wakes.try_remove(found->row)) {
       cursor.took();
+      if (found->row.has(wake::kSettled)) drop_reports_if_deleted(workflows, found->row.get(wake::kWorkflow));
       upkeep.has_written = true;
     }
   }

@@ -112,6 +112,48 @@ def test_a_wait_for_any_child_reads_each_three_times_and_costs_claims_nothing(co
     assert max(claims) < 200
 
 
+def reporting_family(conn, name, size):
+    """As `family`, with children that report to their parent."""
+    parent = begin(conn, name)
+    conn.execute(
+        """SELECT capstan.workflow_start('w', NULL, %s || n, 'children', parent_lease => %s, step_id => n, parent_topic => 'done')
+           FROM generate_series(1, %s::integer) AS n""",
+        [name, parent, size],
+    )
+    return parent, dict(conn.execute("SELECT workflow_id, lease FROM capstan.workflow_claim('children', 'x', 20)"))
+
+
+def test_collecting_a_child_that_reports_costs_the_same_however_many_there_are(conn):
+    def cost_of_each(size):
+        parent, children = reporting_family(conn, f"of{size}-", size)
+        cost = 0
+        for step, (name, child) in enumerate(children.items(), size + 1):
+            receive = f"SELECT FROM capstan.workflow_recv('%s', {step}, 'done') WHERE %s"
+            cost += buffers(conn, receive % (parent, "status = 'pending'"), 1)
+            cost += buffers(conn, f"SELECT WHERE capstan.workflow_suspend('{parent}')", 1)
+            cost += buffers(conn, f"SELECT capstan.workflow_complete('{child}')", 1)
+            resume = "SELECT lease FROM capstan.workflow_claim('default', 'x', load_steps => false)"
+            with conn.transaction(force_rollback=True):
+                cost += buffers(conn, resume, 1)
+            parent = value(conn, resume)
+            cost += buffers(conn, receive % (parent, f"value ->> 'workflow_id' = '{name}'"), 1)
+        return cost / len(children)
+
+    few, many = cost_of_each(20), cost_of_each(10_000)
+    print(f"buffers: {few}, {many}")
+    assert many < few * 2
+
+
+def test_a_report_to_a_parent_that_is_being_deleted_neither_waits_nor_stays(db, conn):
+    _, children = reporting_family(conn, "parent", 1)
+    with db.connect(autocommit=False) as other:
+        other.execute("SELECT capstan.workflow_delete('{parent}')")
+        complete(conn, children["parent1"])
+        assert claim(conn) == []
+    assert claim(conn) == []
+    assert value(conn, "SELECT count(*) FROM capstan.workflow_message") == 0
+
+
 @pytest.mark.parametrize("target", ["child20", "stranger"])
 @pytest.mark.parametrize("ending", ["workflow_cancel", "workflow_delete"])
 @pytest.mark.parametrize("begins", ["before the suspension", "during it", "after it"])
