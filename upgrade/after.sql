@@ -108,6 +108,11 @@ BEGIN
 END
 $$;
 
+-- Release 0.1.0 left no tombstones, so it cannot be told how a job ended that is missing by now.
+INSERT INTO capstan.tombstone (id, lease_secret, cancelled, is_horizon, queue, consumer_group)
+SELECT last_value, 0, false, true, '', '' FROM capstan.entry_id_seq
+WHERE is_called AND 'capstan.tombstone'::regclass NOT IN (SELECT objid FROM capstan_script.earlier_member);
+
 -- The background worker does this when it starts, but it may be turned off.
 CREATE PROCEDURE capstan_script.wake_sleepers_with_mail()
 AS 'MODULE_PATHNAME', 'capstan_wake_sleepers_with_mail' LANGUAGE C;

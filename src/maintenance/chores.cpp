@@ -12,7 +12,9 @@
 #include "pg/guard.hpp"
 #include "pg/process/background.hpp"
 #include "pg/process/transaction.hpp"
+#include "queue/batch/batches.hpp"
 #include "queue/limits/gate.hpp"
+#include "queue/store/aftermath.hpp"
 #include "schedule/firing.hpp"
 #include "shmem/hints/audit.hpp"
 #include "shmem/stats/worker_registry.hpp"
@@ -149,6 +151,9 @@ std::vector<Chore> all_chores(CommitListener& listener) {
       {"sweeping workers", [](bool) { return after(sweep_workers(kSweepBatch, pg::now())); }},
       {"sweeping jobs", [](bool) { return jobs.sweep_all(); }},
       {"sweeping jobs queue by queue", [](bool) { return jobs.sweep_healthy(); }},
+      {"following up dependencies", [](bool) { return after(queue::sweep_reviews(kSweepBatch, pg::real_now())); },
+       true},
+      {"finishing batches", [](bool) { return after(queue::sweep_batches(10 * kSweepBatch, pg::now())); }, true},
       {"sweeping workflows", [](bool) { return workflows.sweep_all(); }},
       {"sweeping workflows queue by queue", [](bool) { return workflows.sweep_healthy(); }},
       {"refreshing statistics", [refresher = StatisticsRefresher()](bool) mutable { return refresher.run(); }},

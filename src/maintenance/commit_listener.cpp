@@ -4,6 +4,7 @@
 
 #include "pg/catalog/settings.hpp"
 #include "pg/process/shared_memory.hpp"
+#include "queue/store/notes.hpp"
 #include "schedule/manage.hpp"
 
 namespace capstan::maintenance {
@@ -12,7 +13,7 @@ void CommitListener::listen(Purpose purpose, std::vector<shmem::WaitKey> wait_ke
   std::vector<shmem::WaitKey>& own = wait_keys_.at(static_cast<size_t>(purpose));
   if (waiter_ && wait_keys == own) return;
   own = std::move(wait_keys);
-  std::vector<shmem::WaitKey> all{schedule::kChangedKey};
+  std::vector<shmem::WaitKey> all{schedule::kChangedKey, queue::kNotesKey};
   for (const std::vector<shmem::WaitKey>& some : wait_keys_) all.insert(all.end(), some.begin(), some.end());
   waiter_.emplace(all, shmem::Demand{});
   may_have_missed_a_commit_ = true;

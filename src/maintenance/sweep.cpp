@@ -3,6 +3,8 @@
 #include "pg/call/call.hpp"
 #include "pg/call/statement.hpp"
 #include "pg/catalog/settings.hpp"
+#include "queue/batch/batches.hpp"
+#include "queue/store/aftermath.hpp"
 #include "queue/store/check_queue.hpp"
 #include "queue/store/validation.hpp"
 #include "workflow/admin/upkeep.hpp"
@@ -28,6 +30,10 @@ CAPSTAN_FUNCTION(sweep_expired) {
   } else {
     for (const pg::Record& row : own_queues.run()) sweep(row.get<pg::Text>(0));
   }
+  // These belong to no queue. They are cheap, and the caller cannot tell from the count that some are left.
+  constexpr size_t kNotesPerRow = 100;
+  queue::sweep_reviews(max_rows * kNotesPerRow, Instant::infinity());
+  rows += queue::sweep_batches(max_rows * kNotesPerRow, now).rows;
   call.returns(static_cast<int64_t>(rows));
 }
 

@@ -111,13 +111,14 @@ BEGIN
             (name = 'access_grant', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(role_name, level)'),
             (name = 'stats_refresh', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(only_row)'),
             (name = 'stats_snapshot', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(queue, consumer_group, kind)'),
-            (name IN ('entry', 'workflow'),
+            (name IN ('entry', 'workflow', 'tombstone'),
              'advance_ids', 'AFTER INSERT', 'ROW', replicating, 'advance_sequence(''capstan.entry_id_seq'', id)'),
             ('ordinal' = ANY (columns), 'advance_ordinals', 'AFTER INSERT OR UPDATE', 'ROW', replicating,
              'advance_sequence(''capstan.workflow_order_seq'', ordinal)'),
             (holds_work, 'refuse_update', 'BEFORE UPDATE OF ' || kept_in_step, 'ROW', 'NOT ' || replicating, 'refuse_edit()'),
             (holds_work, 'refuse_delete', 'BEFORE DELETE', 'ROW',
-             concat(CASE name WHEN 'entry' THEN 'OLD.workflow_id IS NOT NULL AND ' END, 'NOT ', replicating), 'refuse_edit()'),
+             concat(CASE name WHEN 'entry' THEN 'num_nonnulls(OLD.workflow_id, OLD.batch_id, OLD.waiting, OLD.has_dependents) > 0 AND '
+                    END, 'NOT ', replicating), 'refuse_edit()'),
             (holds_work, 'refuse_truncate', 'AFTER TRUNCATE', 'STATEMENT', 'NOT ' || replicating, 'refuse_partial_truncate()')
         ) AS trigger (applies, name, events, unit, condition, action)
         WHERE applies

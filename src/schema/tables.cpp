@@ -3,10 +3,13 @@
 #include "schema/access_rule.hpp"
 #include "schema/activation.hpp"
 #include "schema/app_release.hpp"
+#include "schema/batch.hpp"
+#include "schema/batch_change.hpp"
 #include "schema/dependency.hpp"
 #include "schema/entry.hpp"
 #include "schema/handler.hpp"
 #include "schema/installed_trait.hpp"
+#include "schema/job_review.hpp"
 #include "schema/key_hold.hpp"
 #include "schema/partition_pause.hpp"
 #include "schema/partition_setting.hpp"
@@ -16,6 +19,8 @@
 #include "schema/schedule_run.hpp"
 #include "schema/stats_refresh.hpp"
 #include "schema/stats_snapshot.hpp"
+#include "schema/tombstone.hpp"
+#include "schema/topic_binding.hpp"
 #include "schema/worker.hpp"
 #include "schema/workflow.hpp"
 #include "schema/workflow_event.hpp"
@@ -36,6 +41,15 @@ pg::Table activation::table("activation", {kDatabase}, {kPrimaryKey});
 
 pg::Table app_release::table("app_release", {kOrdinal, kRegisteredAt, kPromotedAt, kApp, kAppVersion},
                              {kPrimaryKey, kByRecency});
+
+pg::Table batch::table("batch",
+                       {kBatchId, kCreatedAt, kTotal, kSucceeded, kFailed, kCancelled, kRetention, kSealedAt,
+                        kCancelledAt, kFinishedAt, kFinishJobId, kBatch, kFinishQueue, kFinishName, kTimerPlace,
+                        kFinishPayload},
+                       {kPrimaryKey, kById, kByTimerPlace});
+
+pg::Table batch_change::table("batch_change", {kBatchId, kTotal, kSucceeded, kFailed, kCancelled, kPlace},
+                              {kPrimaryKey, kByBatch});
 
 pg::Table dependency::table("dependency", {kParent, kChild}, {kPrimaryKey, kByChild});
 
@@ -103,6 +117,8 @@ pg::Table handler::table("handler",
 
 pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, {kPrimaryKey});
 
+pg::Table job_review::table("job_review", {kId, kFirstChild, kLastChild, kTries, kCause, kPlace}, {kPrimaryKey});
+
 pg::Table key_hold::table("key_hold", {kPlace, kTimerPlace, kDedupKey}, {kPrimaryKey, kByTimerPlace});
 
 pg::Table partition_pause::table("partition_pause", {kQueue, kPartitionKey, kPausedUntil}, {kPrimaryKey});
@@ -159,6 +175,13 @@ pg::Table stats_snapshot::table("stats_snapshot",
                                 {kReady, kDelayed, kProcessing, kLapsed, kExpired, kDead, kDone, kOldestReadyAge,
                                  kQueue, kConsumerGroup, kKind},
                                 {kPrimaryKey});
+
+pg::Table tombstone::table("tombstone",
+                           {kId, kLeaseSecret, kCancelled, kIsHorizon, kQueue, kConsumerGroup, kAttemptOutcome,
+                            kTimerPlace, kError},
+                           {kPrimaryKey, kByHorizon, kByTimerPlace});
+
+pg::Table topic_binding::table("topic_binding", {kPrefix, kPattern, kQueue}, {kPrimaryKey});
 
 pg::Table worker::table("worker",
                         {kName, kToken, kRegisteredAt, kLastSeen, kLapsesAt, kTimeout, kQueues, kMetadata, kReach},

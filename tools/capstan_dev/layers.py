@@ -13,7 +13,7 @@ LAYERS = (
     "schema",
     *("shmem/hints", "shmem/wait", "shmem/stats"),
     "access",
-    *(f"queue/{part}" for part in ("store", "limits", "enqueue", "lease", "claim", "admin", "api")),
+    *(f"queue/{part}" for part in ("store", "limits", "enqueue", "lease", "claim", "topic", "admin", "batch", "api")),
     *(f"workflow/{part}" for part in ("store", "step", "messaging", "wait", "run", "admin", "api")),
     *("schedule", "handler", "maintenance", "monitor", "safeguard"),
     ".",

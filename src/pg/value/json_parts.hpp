@@ -17,5 +17,12 @@ int64_t json_integer(Json number);
 
 // Nothing unless the value is an object with a string under that key.
 std::optional<Text> json_string_member(Json object, Text key);
+// Likewise for a number.
+std::optional<int64_t> json_integer_member(Json object, Text key);
+// Empty unless the value is an array.
+Vector<Json> json_items(Json array);
+
+// Raises 22P02 unless the text is JSON.
+Json parse_json(Text text);
 
 }  // namespace capstan::pg

@@ -44,8 +44,9 @@ void copy_backlog(Entries& entries, Text queue, std::span<const Text> others, Te
     set_state(row, State::pending);
     row.set(kConsumerGroup, group);
     row.set(kAttempts, 0);
-    for (const pg::AnyColumn& column : std::initializer_list<pg::AnyColumn>{
-             kClaimedAt, kLeaseExpiresAt, kLeaseSecret, kLapsedAt, kClaimDuration, kWorker, kLastError}) {
+    for (const pg::AnyColumn& column :
+         std::initializer_list<pg::AnyColumn>{kClaimedAt, kLeaseExpiresAt, kLeaseSecret, kLapsedAt, kClaimDuration,
+                                              kWorker, kLastError, kBatch, kBatchId, kProgress, kAttemptLog}) {
       row.set_value(column, {});
     }
     entries.add({&row, 1}, now);

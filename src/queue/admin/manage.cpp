@@ -6,8 +6,10 @@
 #include "queue/enqueue/dedup.hpp"
 #include "queue/lease/transitions.hpp"
 #include "queue/limits/rate_ledger.hpp"
+#include "queue/store/aftermath.hpp"
 #include "queue/store/locks.hpp"
 #include "queue/store/validation.hpp"
+#include "queue/topic/topics.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -60,7 +62,7 @@ void each_locked_copy(Entries& entries, pg::Vector<JobId>& ids, FunctionRef<bool
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   const auto lock = [&](Entry& row, pg::Wait wait) { return entries.table().lock(row, pg::RowLock::exclusive, wait); };
   const auto is_wanted = [&](const Entry& row) { return access::reaches(row.get(entry::kQueue)) && wanted(row); };
-  for (const JobId id : ids) {
+  const auto visit_copies = [&](JobId id) {
     const pg::Scratch scratch;
     // Whoever held a copy may have added another, so after a wait they are all read again.
     pg::Vector<Entry, 1> locked;
@@ -75,7 +77,8 @@ void each_locked_copy(Entries& entries, pg::Vector<JobId>& ids, FunctionRef<bool
       });
     }
     for (Entry& row : locked) visit(row);
-  }
+  };
+  with_aftermath(entries, [&] { std::ranges::for_each(ids, visit_copies); });
 }
 
 bool cancel(JobId id, bool keep) {
@@ -143,6 +146,7 @@ size_t drop(Text queue, FunctionRef<void()> check_unused) {
     purged = purge(queue, kAllStates, std::nullopt);
     for (const std::string& group : settings_of(queue)->all_groups()) drop_ledger(queue_group_of(queue, group));
     drop_holds(key_lanes(queue));
+    unbind_all(queue);
     change.erase();
   });
   return purged;

@@ -4,6 +4,7 @@
 #include "queue/enqueue/dedup.hpp"
 #include "queue/store/exit.hpp"
 #include "queue/store/locks.hpp"
+#include "queue/store/revival.hpp"
 #include "queue/store/settings.hpp"
 #include "shmem/hints/cursor.hpp"
 
@@ -23,10 +24,12 @@ void revive(Entry& row, Instant now) {
 }
 
 bool try_move(Entries& entries, Entry& row, Text destination, Instant now) {
-  if (!try_discard(entries, row)) return false;
-  revive(row, now);
   // The other groups' copies keep the id.
-  if (!row.get(entry::kConsumerGroup).empty()) row.set(entry::kId, new_entry_id());
+  const bool keeps_id = row.get(entry::kConsumerGroup).empty();
+  if (!(keeps_id ? try_discard(entries, row) : try_settle(entries, row, Outcome::purged, Remains::nothing, now)))
+    return false;
+  revive(row, now);
+  if (!keeps_id) row.set(entry::kId, new_entry_id());
   row.set(entry::kQueue, destination);
   const std::shared_ptr<const Settings> settings = settings_of(destination);
   for (const std::string& group : settings->job_groups()) {
@@ -40,6 +43,7 @@ bool try_move(Entries& entries, Entry& row, Text destination, Instant now) {
 bool try_redrive(Entries& entries, Entry& row, Text destination) {
   const Instant now = pg::now();
   const bool moves = destination != row.get(entry::kQueue);
+  Revival revival(row);
   std::optional<pg::BriefLock> lock;
   if (const std::optional<Text> dedup_key = row.get(entry::kDedupKey)) {
     const Lane key = key_lane(destination, Kind::job, *dedup_key);
@@ -53,6 +57,7 @@ bool try_redrive(Entries& entries, Entry& row, Text destination) {
   if (!moves) revive(row, now);
   const bool redriven = moves ? try_move(entries, row, destination, now) : entries.try_save(row, now);
   if (lock) entries.table().flush();
+  if (redriven) revival.finish(entries, row.get(entry::kId), moves ? settings_of(destination)->job_groups().size() : 1);
   return redriven;
 }
 

@@ -3,6 +3,8 @@
 #include "queue/enqueue/dedup.hpp"
 #include "queue/lease/transitions.hpp"
 #include "queue/limits/rate_ledger.hpp"
+#include "queue/store/aftermath.hpp"
+#include "queue/store/tombstones.hpp"
 #include "shmem/hints/cursor.hpp"
 
 namespace capstan::queue {
@@ -36,19 +38,28 @@ Swept sweep_lane(Entries& entries, const shmem::PlaceIndex& index, const Lane& l
   return swept;
 }
 
-}  // namespace
-
-Swept sweep(std::optional<Text> queue, size_t max_rows, Instant now) {
-  Entries entries(pg::Access::write);
+Swept sweep_entries(Entries& entries, std::optional<Text> queue, size_t max_rows, Instant now) {
   Swept swept = sweep_lane(entries, kByTimer, kTimerLane, {}, queue, max_rows, now, [&](Entry& row) {
-    return (is_live(row) ? try_expire(entries, row, now) : try_discard(entries, row)) ? Chore::counted : Chore::skipped;
+    const bool is_done =
+        is_live(row) ? try_expire(entries, row, now) : try_settle(entries, row, Outcome::purged, Remains::nothing, now);
+    return is_done ? Chore::counted : Chore::skipped;
   });
   swept += sweep_lane(entries, kByPlace, kLeaseLane, kMicrosecond, queue, max_rows - swept.rows, now, [&](Entry& row) {
     // A lapsed entry with attempts left was claimable before this and stays so.
     const Chore chore = has_attempts_left(row) ? Chore::done : Chore::counted;
     return (chore == Chore::done || can_exhaust_at_once(row)) && try_lapse(entries, row, now) ? chore : Chore::skipped;
   });
+  return swept;
+}
+
+}  // namespace
+
+Swept sweep(std::optional<Text> queue, size_t max_rows, Instant now) {
+  Entries entries(pg::Access::write);
+  Swept swept;
+  with_aftermath(entries, [&] { swept = sweep_entries(entries, queue, max_rows, now); });
   if (!queue) {
+    swept += sweep_tombstones(max_rows, now);
     swept += sweep_holds(max_rows, now);
     swept += sweep_ledger(max_rows, now);
   }

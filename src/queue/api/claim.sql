@@ -84,7 +84,7 @@ CREATE FUNCTION capstan.queue_explain(
 RETURNS record
 AS 'MODULE_PATHNAME', 'capstan_queue_explain' LANGUAGE C;
 COMMENT ON FUNCTION capstan.queue_explain IS
-    'Why a claim would come back empty (empty, not_due, paused, version, ordered, or the name of a limit), or '
+    'Why a claim would come back empty (empty, not_due, depends_on, paused, version, ordered, or the name of a limit), or '
     'ready.';
 
 -- A SET clause or SECURITY DEFINER would stop it from giving up its snapshot.

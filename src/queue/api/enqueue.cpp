@@ -4,7 +4,9 @@
 #include "pg/catalog/settings.hpp"
 #include "queue/enqueue/dedup.hpp"
 #include "queue/store/check_queue.hpp"
+#include "queue/store/dependencies.hpp"
 #include "queue/store/validation.hpp"
+#include "queue/topic/topics.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -45,10 +47,27 @@ bool read_keys(pg::Call& call, Text argument, std::span<Item> items, std::option
   return true;
 }
 
-}  // namespace
+// A job that is replaced in place keeps its id, and with it its batch and dependencies. `parents` backs the options.
+void read_relations(pg::Call& call, Options& options, size_t jobs, pg::Vector<JobId>& parents) {
+  constexpr size_t kMostDependencies = 1000000;
+  options.batch = optional(call, "batch", check_name);
+  const auto depends_on = call.defaulted<pg::Vector<JobId>>("depends_on", {});
+  if (options.on_conflict == OnConflict::replace && (options.batch || !depends_on.empty())) {
+    throw Error(sqlstate::kInvalidValue,
+                concat("on_conflict \"replace\" cannot be combined with ", options.batch ? "batch" : "depends_on"));
+  }
+  if (depends_on.empty()) return;
+  if (jobs * depends_on.size() > kMostDependencies) {
+    throw Error(sqlstate::kOverLimit,
+                concat("depends_on would add ", jobs * depends_on.size(), " dependencies, and the limit is ",
+                       kMostDependencies),
+                {}, "Let one job depend on the earlier ones, and the later ones on that.");
+  }
+  parents = unmet_dependencies(depends_on);
+  options.depends_on = {parents.data(), parents.size()};
+}
 
-CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue) {
-  Options options{.queue = required(call, "queue", check_queue)};
+Item read_job(pg::Call& call, Options& options, pg::Vector<JobId>& parents) {
   Item item{.payload = required(call, "payload", check_payload)};
   read_schedule(call, options);
   read_description(call, options);
@@ -57,6 +76,16 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue) {
   read_conflict_rules(call, options, "dedup_key", item.dedup_key.has_value());
   read_overrides(call, options);
   item.order_key = optional(call, "order_key", check_key);
+  read_relations(call, options, 1, parents);
+  return item;
+}
+
+}  // namespace
+
+CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue) {
+  Options options{.queue = required(call, "queue", check_queue)};
+  pg::Vector<JobId> parents;
+  const Item item = read_job(call, options, parents);
   call.returns(enqueue(options, item));
 }
 
@@ -74,6 +103,8 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_enqueue_batch) {
   read_conflict_rules(call, options, "dedup_keys", read_keys(call, "dedup_keys", items, &Item::dedup_key));
   read_overrides(call, options);
   read_keys(call, "order_keys", items, &Item::order_key);
+  pg::Vector<JobId> parents;
+  read_relations(call, options, items.size(), parents);
   enqueue_batch(options, items);
   for (const Item& item : items) call.add_row(item.id);
 }
@@ -94,6 +125,15 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_debounce) {
   const Admission admission = Producer(entries, options).debounce(item, period, max_wait);
   if (admission.outcome == Admission::Outcome::held) throw_keys_held(options.queue, {&*item.dedup_key, 1}, 1);
   call.returns(admission.id);
+}
+
+CAPSTAN_ACTIVATING_FUNCTION(topic_publish) {
+  const Text topic = required(call, "topic", check_topic);
+  Options options{};
+  pg::Vector<JobId> parents;
+  const Item item = read_job(call, options, parents);
+  const pg::Vector<Text> queues = queues_bound_to(topic);
+  publish(topic, {queues.data(), queues.size()}, options, item, [&](Text queue, JobId id) { call.add_row(queue, id); });
 }
 
 CAPSTAN_FUNCTION(queue_find) {

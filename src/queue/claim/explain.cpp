@@ -2,6 +2,7 @@
 
 #include "pg/value/text.hpp"
 #include "queue/claim/selection.hpp"
+#include "queue/store/dependencies.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -32,6 +33,10 @@ class Inquiry : Pinned {
   // Returns whether to go on.
   bool consider(const Entry& row) {
     if (!scope_.includes(row)) return true;
+    if (is_waiting(row)) {
+      if (!dependent_) dependent_ = row.get(entry::kId);
+      return true;
+    }
     if (!is_claimable(row, gate_.now())) {
       if (row.get(entry::kRunAt) > gate_.now())
         due_at_ = std::min(due_at_.value_or(Instant::infinity()), row.get(entry::kRunAt));
@@ -53,12 +58,14 @@ class Inquiry : Pinned {
 
   [[nodiscard]] const std::optional<Explanation>& answer() const { return answer_; }
   [[nodiscard]] std::optional<Instant> due_at() const { return due_at_; }
+  [[nodiscard]] std::optional<JobId> dependent() const { return dependent_; }
 
  private:
   const Scope& scope_;
   Gate& gate_;
   std::optional<Explanation> answer_;
   std::optional<Instant> due_at_;
+  std::optional<JobId> dependent_;
 };
 
 void search_queue(Entries& entries, const Scope& scope, Instant now, Inquiry& inquiry) {
@@ -66,7 +73,7 @@ void search_queue(Entries& entries, const Scope& scope, Instant now, Inquiry& in
   scope.add_lanes(cursor, PendingOrder::keyed);
   while (const pg::Sighting* found = cursor.next()) {
     if (!inquiry.consider(Entry(found->row))) return;
-    if (found->row.get(entry::kRunAt) > now) cursor.skip_track();
+    if (found->row.get(entry::kRunAt) > now || is_waiting(Entry(found->row))) cursor.skip_track();
   }
 }
 
@@ -142,6 +149,7 @@ Explanation explain(const Claimant& claimant, std::optional<Text> partition_key)
     if (auto answer = search_other_versions(entries, scope, partition_key, gate.now())) return *answer;
   }
   if (inquiry.due_at()) return {"not_due", "everything that is waiting is due later", *inquiry.due_at()};
+  if (inquiry.dependent()) return {"depends_on", describe_wait(entries, *inquiry.dependent())};
   return {"empty", "nothing is waiting"};
 }
 

@@ -17,7 +17,7 @@ constexpr shmem::PlaceIndex kHoldsByTimer{hold::kByTimerPlace, hold::kTimerPlace
 constexpr size_t kLatestVersions = 8;
 
 bool has_fallen_due(const Entry& row, Instant now) {
-  return row.has(entry::kDebounceUntil) && row.get(entry::kRunAt) <= now;
+  return row.has(entry::kDebounceUntil) && (row.get(entry::kRunAt) <= now || row.has(entry::kClaimedAt));
 }
 
 void sort_copies(KeyState& state) {
@@ -54,7 +54,7 @@ bool read_entries(Entries& entries, const Lane& key, Instant now, KeyState& stat
     const Entry row(found->row);
     if (found->presence == pg::Presence::just_left) return false;
     if (has_fallen_due(row, now)) {
-      if (found->presence == pg::Presence::present) state.fallen_due.push_back(row);
+      if (found->presence != pg::Presence::arriving) state.fallen_due.push_back(row);
     } else if (found->presence == pg::Presence::arriving) {
       state.newcomer = found->xid;
     } else if (is_doomed(row, now)) {

@@ -6,6 +6,8 @@
 #include "pg/guard.hpp"
 #include "pg/value/json.hpp"
 #include "queue/enqueue/dedup.hpp"
+#include "queue/store/aftermath.hpp"
+#include "queue/store/dependencies.hpp"
 #include "queue/store/exit.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/locks.hpp"
@@ -52,6 +54,19 @@ void supersede(Entries& entries, std::span<Entry> copies, Instant now) {
   }
 }
 
+// For debounced entries that have fallen due. A retry must not bring back a payload that is older than the new one.
+void end_bursts(Entries& entries, std::span<Entry> rows, bool is_superseded, Instant now) {
+  with_aftermath(entries, [&] {
+    for (Entry& row : rows) {
+      if (is_superseded) {
+        request_review({Review::Cause::superseded, row.get(entry::kId)});
+      } else if (!row.has(entry::kClaimedAt)) {
+        release_key(entries, {&row, 1}, now);
+      }
+    }
+  });
+}
+
 void copy_columns(Entry& row, const Entry& source, std::initializer_list<pg::AnyColumn> columns) {
   for (const pg::AnyColumn& column : columns) row.set_value(column, source.value(column));
 }
@@ -67,13 +82,16 @@ void enqueue_keyed(const Options& options, std::span<Item> items) {
     Entries entries(pg::Access::write);
     Producer producer(entries, options);
     pg::Vector<Text> held;
-    for (const size_t i : order) {
-      const pg::Scratch scratch;
-      const Admission admission = producer.add(items[i]);
-      ids[i] = admission.id;
-      const bool is_refused = admission.outcome == Admission::Outcome::held && options.on_conflict == OnConflict::error;
-      if (is_refused && (held.empty() || held.back() != items[i].dedup_key)) held.push_back(*items[i].dedup_key);
-    }
+    with_aftermath(entries, [&] {
+      for (const size_t i : order) {
+        const pg::Scratch scratch;
+        const Admission admission = producer.add(items[i]);
+        ids[i] = admission.id;
+        const bool is_refused =
+            admission.outcome == Admission::Outcome::held && options.on_conflict == OnConflict::error;
+        if (is_refused && (held.empty() || held.back() != items[i].dedup_key)) held.push_back(*items[i].dedup_key);
+      }
+    });
     if (!held.empty()) throw_keys_held(options.queue, {held.data(), held.size()}, items.size());
   });
   for (size_t i = 0; i < items.size(); ++i) items[i].id = ids[i];
@@ -83,6 +101,7 @@ void enqueue_keyed(const Options& options, std::span<Item> items) {
 
 Producer::Producer(Entries& entries, const Options& options) : entries_(entries), options_(options) {
   pg::lock_until_end(membership_lock(options.queue), pg::Sharing::shared);
+  if (options.batch) batch_id_ = join_batch(entries, *options.batch);
   settings_ = settings_of(options.queue);
 }
 
@@ -108,6 +127,10 @@ Entry Producer::draft(const std::optional<Debounce>& debounce) const {
   row.set(entry::kWorkflowId, options_.workflow_id);
   row.set(entry::kApp, options_.app);
   row.set(entry::kAppVersion, options_.app_version);
+  row.set(entry::kAttemptLog, options_.attempt_log);
+  row.set(entry::kBatch, options_.batch);
+  row.set(entry::kBatchId, batch_id_);
+  if (!options_.depends_on.empty()) row.set(entry::kWaiting, true);
 
   const Settings& queue = *settings_;
   row.set(entry::kLeaseDuration,
@@ -139,6 +162,11 @@ void Producer::store(std::span<Entry> rows) {
   const std::span<const std::string> groups = settings_->job_groups();
   for (const std::string& group : groups)
     shmem::tally(options_.queue, group, false)[shmem::Counter::enqueued] += rows.size() / groups.size();
+  if (batch_id_) count_in_batch({.batch_id = *batch_id_, .total = static_cast<int64_t>(rows.size())});
+  if (options_.depends_on.empty()) return;
+  pg::Vector<JobId> ids;
+  for (size_t i = 0; i < rows.size(); i += groups.size()) ids.push_back(rows[i].get(entry::kId));
+  add_dependencies(entries_, options_.depends_on, {ids.data(), ids.size()});
 }
 
 void Producer::add_all(std::span<const Item> items) {
@@ -224,7 +252,8 @@ Admission Producer::admit(const Item& item, const std::optional<Debounce>& debou
 
     if (state.newcomer == 0 && try_lock_all(entries_, copies)) {
       const bool rewrites = !copies.empty() && (debounce || is_untouched(copies));
-      release_key(entries_, {state.fallen_due.data(), state.fallen_due.size()}, now_);
+      end_bursts(entries_, {state.fallen_due.data(), state.fallen_due.size()}, may_rewrite && kind() == Kind::job,
+                 now_);
       const bool replaces = !debounce && options_.on_conflict == OnConflict::replace;
       (replaces ? supersede : release_key)(entries_, {state.doomed.data(), state.doomed.size()}, now_);
       if (!rewrites) supersede(entries_, copies, now_);
@@ -271,7 +300,7 @@ void enqueue_batch(const Options& options, std::span<Item> items) {
   for (Item& item : items) item.id = new_entry_id();
   if (std::ranges::any_of(items, [](const Item& item) { return item.dedup_key.has_value(); }))
     return enqueue_keyed(options, items);
-  Producer(entries, options).add_all(items);
+  with_aftermath(entries, [&] { Producer(entries, options).add_all(items); });
 }
 
 }  // namespace capstan::queue

@@ -24,6 +24,7 @@ struct Options {
   std::optional<Duration> backoff_base = {};
   std::optional<Duration> timeout = {};
   std::optional<Text> batch = {};
+  // From unmet_dependencies.
   std::span<const JobId> depends_on = {};
   // With a workflow id, the entry is a workflow's.
   std::optional<Text> workflow_id = {};

@@ -4,6 +4,7 @@
 #include "pg/catalog/settings.hpp"
 #include "pg/guard.hpp"
 #include "queue/lease/transitions.hpp"
+#include "queue/store/aftermath.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/settings.hpp"
 #include "shmem/hints/cursor.hpp"
@@ -53,7 +54,7 @@ size_t finish_leases(std::span<Lease> leases, bool jobs_only, Transition transit
   Entries entries(pg::Access::write);
   Instant now = pg::now();
   size_t finished = 0;
-  each_lease(entries, leases, [&](Lease lease, Entry& row) {
+  const auto finish = [&](Lease lease, Entry& row) {
     if (!is_valid(lease, row, now)) return;
     if (jobs_only && kind_of(row) != Kind::job) {
       const KindPolicy& policy = policy_of(row);
@@ -67,7 +68,8 @@ size_t finish_leases(std::span<Lease> leases, bool jobs_only, Transition transit
       expect_locked(transition(entries, row, now));
     }
     ++finished;
-  });
+  };
+  with_aftermath(entries, [&] { each_lease(entries, leases, finish); });
   return finished;
 }
 

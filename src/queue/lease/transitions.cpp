@@ -3,6 +3,7 @@
 #include "core/backoff.hpp"
 #include "pg/guard.hpp"
 #include "pg/value/text.hpp"
+#include "queue/store/aftermath.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/settings.hpp"
 
@@ -48,21 +49,29 @@ bool try_requeue(Entries& entries, Entry& row, AttemptOutcome outcome, Instant r
 
 bool try_retry(Entries& entries, Entry& row, std::optional<Text> error, std::optional<Duration> delay, Instant now) {
   if (!has_attempts_left(row)) return try_exhaust(entries, row, error.value_or(kAttemptsExceeded), now);
+  const std::optional<Text> earlier_error = row.get(entry::kLastError);
+  row.set(entry::kLastError, std::nullopt);
   if (error) set_error(row, *error);
   if (!delay) {
     delay =
         backoff(row.get(entry::kBackoffBase).value_or(kDefaultBackoffBase),
                 row.get(entry::kBackoffMax).value_or(kDefaultBackoffMax), row.get(entry::kAttempts), pg::random_word());
   }
-  if (!try_requeue(entries, row, AttemptOutcome::failed, now + *delay, now)) return false;
+  const auto put_off = [&] {
+    row.set(entry::kRunAt, now + *delay);
+    if (!error) row.set(entry::kLastError, earlier_error);
+  };
+  if (!try_end_attempt(entries, row, AttemptOutcome::failed, now, put_off)) return false;
   ++tally_of(row)[Counter::retried];
   return true;
 }
 
 bool try_release(Entries& entries, Entry& row, std::optional<Duration> delay, Instant now) {
   if (row.has(entry::kReplaced)) return try_settle_replaced(entries, row, now);
-  row.set(entry::kAttempts, std::max(row.get(entry::kAttempts) - 1, 0));
-  return try_requeue(entries, row, AttemptOutcome::handed_back, delay ? now + *delay : row.get(entry::kRunAt), now);
+  return try_end_attempt(entries, row, AttemptOutcome::handed_back, now, [&] {
+    row.set(entry::kAttempts, std::max(row.get(entry::kAttempts) - 1, 0));
+    if (delay) row.set(entry::kRunAt, now + *delay);
+  });
 }
 
 bool try_lapse(Entries& entries, Entry& row, Instant now) {
@@ -99,9 +108,14 @@ bool try_kill(Entries& entries, Entry& row, Outcome outcome, Text error, Instant
 
 bool try_cancel(Entries& entries, Entry& row, Instant now) {
   if (is_live(row)) return try_kill(entries, row, Outcome::cancelled, kCancelledError, now);
+  const bool had_failed = !was_cancelled(row);
   row.set(entry::kCancelled, true);
   row.set(entry::kHoldsLine, std::nullopt);
-  return entries.try_save(row, now);
+  if (!entries.try_save(row, now)) return false;
+  if (had_failed && row.has(entry::kBatchId))
+    count_in_batch({.batch_id = *row.get(entry::kBatchId), .failed = -1, .cancelled = 1});
+  announce_ending(row);
+  return true;
 }
 
 bool try_expire(Entries& entries, Entry& row, Instant now) {

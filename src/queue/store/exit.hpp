@@ -1,7 +1,7 @@
 // The two ways out of the state machine. Every attempt, and every live entry, ends here and says why.
 //
 // Whatever needs to see endings belongs in exit.cpp. An ending can come inside a claim that holds the limit lock,
-// so an observer may count, or insert a row that is resolved later. It must not wait, or change another entry.
+// so an observer may count, or ask for something in aftermath.hpp. It must not wait, or change another entry.
 //
 // Like Entries::try_save, these never wait, and return false if another transaction has the row.
 #pragma once
@@ -40,7 +40,10 @@ enum class Remains { nothing, dead, done };
 // Ends a live entry, and with it any attempt. Of one that has settled before, this only changes the remains.
 [[nodiscard]] bool try_settle(Entries& entries, Entry& row, Outcome outcome, Remains remains, Instant now);
 
-// Deletes the remains of a settled entry.
+// Tells those who wait for the job, once its row has been written. try_settle does this itself.
+void announce_ending(const Entry& row);
+
+// Deletes the remains of a settled entry that the caller adds again under the same id.
 [[nodiscard]] bool try_discard(Entries& entries, Entry& settled);
 
 }  // namespace capstan::queue

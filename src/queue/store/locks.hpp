@@ -17,9 +17,12 @@ inline pg::LockName settings_lock(pg::Text queue) {
 inline pg::LockName membership_lock(pg::Text queue) {
   return {.kind = pg::kMostlyShared, .key = pg::hash_name(queue), .is_striped = true};
 }
+// Shared by those who add to a batch. Whoever finishes it tries for it exclusively, and never waits.
+inline pg::LockName batch_lock(pg::Text batch) { return {.kind = 9, .key = pg::hash_name(batch), .is_striped = true}; }
 
 // These are brief, and their holders wait for nothing else.
 inline pg::LockName dedup_lock(uint64_t key) { return {4, key}; }
+inline pg::LockName batch_name_lock(pg::Text batch) { return {8, pg::hash_name(batch)}; }
 inline pg::LockName limit_lock(QueueGroup queue_group) { return {5, word_of(queue_group)}; }
 
 }  // namespace capstan::queue

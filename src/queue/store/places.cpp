@@ -23,7 +23,9 @@ Instant stage_of(const Entry& row) {
 }
 
 bool holds_key(const Entry& row) {
-  const bool is_spent_debounce = row.has(entry::kDebounceUntil) && row.has(entry::kClaimedAt);
+  // A job stays in its key's lane, though it no longer counts, so that the next burst can supersede it.
+  const bool is_spent_debounce =
+      row.has(entry::kDebounceUntil) && row.has(entry::kClaimedAt) && kind_of(row) != Kind::job;
   return is_live(row) && row.has(entry::kDedupKey) && !row.has(entry::kKeyReleased) && !is_spent_debounce;
 }
 

@@ -70,3 +70,44 @@ COMMENT ON COLUMN capstan.rate_ledger.place IS 'Index key: the queue group, the 
 COMMENT ON COLUMN capstan.rate_ledger.timer_place IS 'Index key: when the row leaves its window.';
 COMMENT ON COLUMN capstan.rate_ledger.claims IS 'How many entries the claim took.';
 
+
+COMMENT ON COLUMN capstan.job_review.id IS 'The job.';
+COMMENT ON COLUMN capstan.job_review.first_child IS 'The first of its dependents to look at.';
+COMMENT ON COLUMN capstan.job_review.last_child IS 'The last of them.';
+COMMENT ON COLUMN capstan.job_review.tries IS 'How often it has been put off.';
+COMMENT ON COLUMN capstan.job_review.cause IS 'As in src/queue/store/reviews.hpp.';
+COMMENT ON COLUMN capstan.job_review.place IS 'Index key: when it is due.';
+
+COMMENT ON COLUMN capstan.tombstone.id IS 'The job.';
+COMMENT ON COLUMN capstan.tombstone.lease_secret IS 'That of the lease which it had, or else any number.';
+COMMENT ON COLUMN capstan.tombstone.cancelled IS 'Whether it was cancelled, purged or replaced. Otherwise it failed.';
+COMMENT ON COLUMN capstan.tombstone.is_horizon IS 'Set on the highest id that is past its week. What is missing up to there is unknown.';
+COMMENT ON COLUMN capstan.tombstone.queue IS 'Its queue.';
+COMMENT ON COLUMN capstan.tombstone.consumer_group IS 'Empty for none.';
+COMMENT ON COLUMN capstan.tombstone.attempt_outcome IS 'How the attempt under that lease ended.';
+COMMENT ON COLUMN capstan.tombstone.timer_place IS 'Index key: the end of its week.';
+COMMENT ON COLUMN capstan.tombstone.error IS 'Why it did not succeed.';
+
+COMMENT ON COLUMN capstan.batch.batch_id IS 'Tells it from an earlier batch of the same name.';
+COMMENT ON COLUMN capstan.batch.created_at IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.total IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch.succeeded IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch.failed IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch.cancelled IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch.retention IS 'How long it is kept once it has finished.';
+COMMENT ON COLUMN capstan.batch.sealed_at IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.cancelled_at IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.finished_at IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.finish_job_id IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.batch IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.finish_queue IS 'As in the view batches.';
+COMMENT ON COLUMN capstan.batch.finish_name IS 'The name of the finishing job.';
+COMMENT ON COLUMN capstan.batch.timer_place IS 'Index key: the end of its retention.';
+COMMENT ON COLUMN capstan.batch.finish_payload IS 'The payload of the finishing job.';
+
+COMMENT ON COLUMN capstan.batch_change.batch_id IS 'The batch.';
+COMMENT ON COLUMN capstan.batch_change.total IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch_change.succeeded IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch_change.failed IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch_change.cancelled IS 'A part of that count in the view batches.';
+COMMENT ON COLUMN capstan.batch_change.place IS 'Index key: when it was written.';

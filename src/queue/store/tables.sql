@@ -107,6 +107,69 @@ CREATE TABLE capstan.dependency (
 CREATE INDEX dependency_by_child ON capstan.dependency (child, parent);
 COMMENT ON TABLE capstan.dependency IS 'What waiting jobs still wait for. Private.';
 
+CREATE TABLE capstan.job_review (
+    id bigint NOT NULL,
+    first_child bigint NOT NULL,
+    last_child bigint NOT NULL,
+    tries integer NOT NULL,
+    cause "char" NOT NULL,
+    place bytea PRIMARY KEY
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+COMMENT ON TABLE capstan.job_review IS 'What a call could not do for a job at once, and left to a sweep. Private.';
+
+CREATE TABLE capstan.tombstone (
+    id bigint NOT NULL,
+    lease_secret bigint NOT NULL,
+    cancelled boolean NOT NULL,
+    is_horizon boolean,
+    queue text COLLATE "C" NOT NULL,
+    consumer_group text COLLATE "C" NOT NULL,
+    attempt_outcome text COLLATE "C",
+    timer_place bytea,
+    error text,
+    PRIMARY KEY (id, lease_secret)
+) WITH (vacuum_truncate = false);
+CREATE INDEX tombstone_timer_place ON capstan.tombstone (timer_place) WHERE timer_place IS NOT NULL;
+CREATE INDEX tombstone_horizon ON capstan.tombstone (id) WHERE is_horizon IS NOT NULL;
+COMMENT ON TABLE capstan.tombstone IS 'Jobs that were deleted without having succeeded, for a week. Private.';
+
+CREATE TABLE capstan.batch (
+    batch_id bigint NOT NULL,
+    created_at timestamptz NOT NULL,
+    total bigint NOT NULL,
+    succeeded bigint NOT NULL,
+    failed bigint NOT NULL,
+    cancelled bigint NOT NULL,
+    retention interval NOT NULL,
+    sealed_at timestamptz,
+    cancelled_at timestamptz,
+    finished_at timestamptz,
+    finish_job_id bigint,
+    batch text COLLATE "C" PRIMARY KEY,
+    finish_queue text COLLATE "C",
+    finish_name text COLLATE "C",
+    timer_place bytea,
+    finish_payload jsonb NOT NULL
+) WITH (fillfactor = 70, vacuum_truncate = false);
+CREATE UNIQUE INDEX batch_by_id ON capstan.batch (batch_id);
+CREATE INDEX batch_timer_place ON capstan.batch (timer_place) WHERE timer_place IS NOT NULL;
+COMMENT ON TABLE capstan.batch IS 'Batches, with their counts but for what batch_change still holds. Private.';
+
+CREATE TABLE capstan.batch_change (
+    batch_id bigint NOT NULL,
+    total bigint NOT NULL,
+    succeeded bigint NOT NULL,
+    failed bigint NOT NULL,
+    cancelled bigint NOT NULL,
+    place bytea PRIMARY KEY
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+CREATE INDEX batch_change_by_batch ON capstan.batch_change (batch_id);
+COMMENT ON TABLE capstan.batch_change IS 'Changes to the counts of batches, until a sweep adds them up. Private.';
+
+SELECT pg_catalog.pg_extension_config_dump('capstan.job_review', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.tombstone', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.batch', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.batch_change', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.dependency', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.entry_id_seq', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.entry', '');

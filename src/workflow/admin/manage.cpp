@@ -21,7 +21,10 @@ namespace {
 // A new entry under the same id: no lease, no attempts, no key. A timeout starts again at the next claim.
 void enqueue_afresh(Workflows& workflows, LockedWorkflow& run, const Placement& placement) {
   Workflow& workflow = run.workflow;
-  if (run.entry) entry::remove(*run.entry, queue::Outcome::replaced, run.now);
+  if (run.entry) {
+    entry::remove(*run.entry, queue::Outcome::replaced, run.now);
+    note_last_attempt(workflow, *run.entry);
+  }
   stop_watching(workflow);
   placement.apply_to(workflow);
   workflow.set(flow::kState, state::kActive);

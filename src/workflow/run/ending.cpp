@@ -20,6 +20,7 @@ Text retry(Lease lease, std::optional<Json> error, std::optional<Duration> delay
   Workflows workflows(pg::Access::write);
   LockedWorkflow run = lock_leased(workflows, lease, EntryLock::exclusive);
   queue::Entry& held = run.entry.value();
+  entry::set_error(held, error);
   if (queue::has_attempts_left(held)) {
     entry::retry(held, delay, run.now);
   } else {

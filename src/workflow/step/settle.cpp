@@ -42,8 +42,9 @@ void settle(Workflows& workflows, LockedWorkflow& run, Text state, Outcome outco
   }
   const Ending ending = ending_for(state, outcome.error);
   if (run.entry) {
-    note_last_attempt(workflow, *run.entry);
+    if (state == state::kFailed) entry::set_error(*run.entry, outcome.error);
     entry::remove(*run.entry, ending.outcome, run.now);
+    note_last_attempt(workflow, *run.entry);
     run.entry.reset();
   }
   stop_watching(workflow);
@@ -65,6 +66,8 @@ void settle(Workflows& workflows, LockedWorkflow& run, Text state, Outcome outco
 void note_last_attempt(Workflow& workflow, const queue::Entry& entry) {
   workflow.set(flow::kAttempts, entry.get(queue::entry::kAttempts));
   workflow.set(flow::kWorker, entry.get(queue::entry::kWorker));
+  workflow.set(flow::kClaimedAt, entry.get(queue::entry::kClaimedAt));
+  workflow.set(flow::kAttemptLog, pg::detached(entry.get(queue::entry::kAttemptLog)));
 }
 
 bool cancel(Workflows& workflows, LockedWorkflow& run, Text reason, bool graceful) {

@@ -1,5 +1,8 @@
 #include "workflow/store/entry.hpp"
 
+#include "pg/value/json.hpp"
+#include "pg/value/json_parts.hpp"
+#include "pg/value/text.hpp"
 #include "queue/lease/transitions.hpp"
 #include "queue/store/wait_keys.hpp"
 
@@ -40,7 +43,8 @@ queue::Options options_for(const Workflow& workflow) {
           .on_conflict = queue::OnConflict::keep,
           .workflow_id = workflow.workflow_id(),
           .app = workflow.get(flow::kApp),
-          .app_version = workflow.get(flow::kAppVersion)};
+          .app_version = workflow.get(flow::kAppVersion),
+          .attempt_log = workflow.get(flow::kAttemptLog)};
 }
 
 queue::Item item_for(const Workflow& workflow) {
@@ -79,7 +83,16 @@ void put_back(Entry& row, const Workflow& workflow, Instant run_at, Instant now)
 
 void retry(Entry& row, std::optional<Duration> delay, Instant now) {
   queue::Entries entries(pg::Access::write);
-  queue::expect_locked(queue::try_retry(entries, row, std::nullopt, delay, now));
+  queue::expect_locked(queue::try_retry(entries, row, row.get(queue::entry::kLastError), delay, now));
+}
+
+// An entry's error is text, of a limited length. This one stays valid JSON: a long one becomes a string of its start.
+void set_error(Entry& row, std::optional<Json> error) {
+  constexpr size_t kWholeBytes = 8192;
+  constexpr size_t kClippedBytes = 4000;
+  std::optional<Text> text = error ? std::optional(pg::json_text(*error)) : std::nullopt;
+  if (text && text->size() > kWholeBytes) text = pg::json_text(pg::json_scalar(pg::clip_text(*text, kClippedBytes)));
+  row.set(queue::entry::kLastError, text);
 }
 
 void exhaust(Entry& row, Instant now) {

@@ -32,6 +32,8 @@ void move(Entry& row, Instant run_at, Instant now);
 // Ends the lease and resets the attempts. The entry takes the workflow's app and version.
 void put_back(Entry& row, const Workflow& workflow, Instant run_at, Instant now);
 void retry(Entry& row, std::optional<Duration> delay, Instant now);
+// For the log, before the attempt under way ends by a failure.
+void set_error(Entry& row, std::optional<Json> error);
 // For a run with no attempts left. The workflow's policy then settles it.
 void exhaust(Entry& row, Instant now);
 void set_app(Entry& row, Text app, Instant now);

@@ -11,11 +11,11 @@ SELECT is(grab('q'), '', 'and moves it later');
 SELECT advance('1 s');
 SELECT isnt(capstan.queue_debounce('q', 'k', '"three"', '10 s'), :first::bigint, 'once it is due, a call starts a new job');
 SELECT is(grab('q'), 'two', 'the due job has the last payload of its burst');
-SELECT capstan.queue_retry(lease_of('two'), delay => '1 hour');
+SELECT capstan.queue_ack(lease_of('two'));
 SELECT capstan.queue_debounce('q', 'k', '"four"', '1 s'), advance('1 s');
 SELECT is(grab('q'), 'four', 'a shorter period moves the job earlier');
 SELECT capstan.queue_retry(lease_of('four'), delay => '1 hour'), capstan.queue_debounce('q', 'k', '"five"', '1 s');
-SELECT is(listing('q'), 'two:pending four:pending five:pending', 'a job that waits for a retry is not rewritten');
+SELECT is(listing('q'), 'five:pending', 'a job that waits for a retry gives way to the next burst');
 
 SELECT capstan.now() AS start \gset
 SELECT capstan.queue_debounce('capped', 'k', to_jsonb(n), '10 s', max_wait => '25 s'), advance('8 s') FROM generate_series(1, 3) AS n;

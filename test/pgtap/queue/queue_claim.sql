@@ -7,7 +7,7 @@ CREATE TEMP TABLE claim AS SELECT * FROM queue_claim('row', 'worker-1');
 SELECT is(to_jsonb(claim) - 'lease', jsonb_build_object(
             'id', :id, 'payload', 'p', 'queue', 'row', 'name', 'n', 'metadata', '{"m": 1}'::jsonb, 'attempt', 1,
             'max_attempts', 3, 'priority', 2, 'partition_key', 'k', 'enqueued_at', instant('0'),
-            'lease_expires_at', instant('5 min 1 s')), 'a claim returns the job') FROM claim;
+            'lease_expires_at', instant('5 min 1 s'), 'timeout_at', NULL, 'batch', NULL), 'a claim returns the job') FROM claim;
 SELECT is((state, worker, attempts, claimed_at, lease_expires_at)::text,
           ('processing', 'worker-1', 1, instant('1 s'), instant('5 min 1 s'))::text,
           'the job is processing and has spent an attempt') FROM job(:id);

@@ -1,0 +1,19 @@
+// The entry points of topics.sql.
+#include "queue/topic/topics.hpp"
+#include "pg/call/call.hpp"
+
+namespace capstan::queue {
+
+CAPSTAN_FUNCTION(topic_bind) {
+  const Text pattern = required(call, "pattern", check_pattern);
+  const Text queue = required(call, "queue", check_name);
+  call.returns(bind_topic(pattern, queue));
+}
+
+CAPSTAN_FUNCTION(topic_unbind) {
+  const Text pattern = required(call, "pattern", check_pattern);
+  const Text queue = required(call, "queue", check_name);
+  call.returns(unbind_topic(pattern, queue));
+}
+
+}  // namespace capstan::queue

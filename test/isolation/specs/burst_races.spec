@@ -1,0 +1,14 @@
+# A new burst does not wait for the transaction that is running the last one, and still supersedes it.
+
+setup { DO $$ BEGIN PERFORM capstan.queue_debounce('q', 'k', '"old"', '1 us'); END $$; }
+teardown { DO $$ BEGIN PERFORM capstan.queue_drop('q'); END $$; }
+
+session a
+step a_claim { BEGIN; SELECT payload FROM capstan.queue_claim('q', 'a'); }
+step a_retry { SELECT capstan.queue_retry(lease, delay => '1 hour') FROM capstan.queue_leases('q', 'a'); COMMIT; }
+
+session b
+step b_debounce { SELECT capstan.queue_debounce('q', 'k', '"new"', '1 hour') > 0 AS stored; }
+step b_look { DO $$ BEGIN PERFORM capstan.sweep_expired(); END $$; SELECT payload FROM capstan.jobs WHERE queue = 'q' ORDER BY id; }
+
+permutation a_claim b_debounce a_retry b_look
