@@ -38,8 +38,8 @@ std::set<std::string> living_workers() {
 
 // Returns whether it got at all of their leases.
 bool evict(const std::set<std::string>& workers, queue::Eviction eviction) {
-  const std::vector<Text> names(workers.begin(), workers.end());
-  return names.empty() || queue::evict_workers(names, eviction, pg::Wait::skip).busy == 0;
+  const auto is_meant = [&](Text worker, Text /*queue*/) { return workers.contains(std::string(worker)); };
+  return workers.empty() || queue::evict_workers(is_meant, eviction, pg::Wait::skip).busy == 0;
 }
 
 bool evict_dead_workers() {
