@@ -1,5 +1,6 @@
 #include "access/run_as.hpp"
 
+#include "access/reach.hpp"
 #include "pg/catalog/function.hpp"
 #include "pg/process/background.hpp"
 #include "pg/value/text.hpp"
@@ -9,7 +10,9 @@ namespace {
 
 constexpr std::string_view kNotAllowed = "42501";
 
-bool may_work_on(pg::RoleId role, pg::Text /*queue*/) { return pg::may_execute(role, pg::own_function("queue_claim")); }
+bool may_work_on(pg::RoleId role, pg::Text queue) {
+  return pg::may_execute(role, pg::own_function("queue_claim")) && reach_of(role, "queue_claim")->has(queue);
+}
 
 }  // namespace
 
