@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     option = parser.add_argument
-    option("names", nargs="*", metavar="NAME", help="rows or tables (default: all but churn-long and cron-*)")
+    option("names", nargs="*", metavar="NAME", help="rows or tables (default: all but churn-long, cron-* and layouts)")
     option("--seconds", type=float, default=1.5, help="the average length of a timed trial (default: 1.5)")
     option("--rounds", type=int, default=3, help="trials of each system (default: 3)")
     option("--commit", choices=[*BOTH, "both"], help="synchronous_commit (default: off, and both for the main rows)")

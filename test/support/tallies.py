@@ -3,7 +3,8 @@
 # A tally outlives the leases that it was made for, so these are rolled back.
 MAKE_TALLIES = """
 DO $$ BEGIN
-    PERFORM capstan.queue_configure('{queue}', concurrency => 9999, partition_concurrency => 9999, if_exists => 'replace');
+    PERFORM capstan.queue_configure('{queue}', concurrency => 9999, partition_concurrency => 9999,
+                                    if_exists => 'replace');
     PERFORM capstan.queue_enqueue('{queue}', '1', priority => 1000, partition_key => key)
     FROM generate_series(1, 40), unnest('{{{partitions}}}'::text[]) AS key;
     PERFORM capstan.queue_claim('{queue}', 'tally', 35 * {count});

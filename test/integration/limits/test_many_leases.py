@@ -15,7 +15,8 @@ def start(conn, limit, leases):
     conn.execute("SET capstan.fake_now = '2030-01-01'")
     conn.execute(f"SELECT capstan.queue_configure('q', {limit} => {leases}, lease_duration => '1 hour')")
     conn.execute(
-        """SELECT capstan.queue_enqueue_batch('q', array_fill('1'::jsonb, size), partition_keys => array_fill('a'::text, size))
+        """SELECT capstan.queue_enqueue_batch('q', array_fill('1'::jsonb, size),
+                                              partition_keys => array_fill('a'::text, size))
            FROM (SELECT ARRAY[%s + 600] AS size) AS jobs""",
         [leases],
     )

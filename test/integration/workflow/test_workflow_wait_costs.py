@@ -116,7 +116,8 @@ def reporting_family(conn, name, size):
     """As `family`, with children that report to their parent."""
     parent = begin(conn, name)
     conn.execute(
-        """SELECT capstan.workflow_start('w', NULL, %s || n, 'children', parent_lease => %s, step_id => n, parent_topic => 'done')
+        """SELECT capstan.workflow_start('w', NULL, %s || n, 'children', parent_lease => %s, step_id => n,
+                                         parent_topic => 'done')
            FROM generate_series(1, %s::integer) AS n""",
         [name, parent, size],
     )
