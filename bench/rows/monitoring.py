@@ -33,7 +33,7 @@ def _monitor_of(bench: Bench, jobs: int) -> Connection:
     return queue.db.connect()
 
 
-def _milliseconds(connection: Connection, query: str, calls: int) -> float:
+def milliseconds(connection: Connection, query: str, calls: int) -> float:
     durations = []
     for _ in range(calls):
         start = time.perf_counter()
@@ -53,6 +53,6 @@ def metrics(bench: Bench) -> Iterator[Result]:
     calls = bench.size(200, 5)
     for source in ("metrics()", "queue_stats_snapshot"):
         query = f"SELECT * FROM capstan.{source}"
-        samples = bench.alternate({name: partial(_milliseconds, each, query, calls) for name, each in monitors.items()})
+        samples = bench.alternate({name: partial(milliseconds, each, query, calls) for name, each in monitors.items()})
         title = f"`{source}` with {bench.options.backlog:,} jobs"
         yield Result(title, "ms", samples, [at_most(1.3, reference)])

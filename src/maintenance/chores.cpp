@@ -3,6 +3,7 @@
 #include "handler/dispatcher.hpp"
 #include "handler/store.hpp"
 #include "handler/supervisor.hpp"
+#include "maintenance/history.hpp"
 #include "maintenance/notifier.hpp"
 #include "maintenance/statistics.hpp"
 #include "maintenance/workers.hpp"
@@ -157,6 +158,7 @@ std::vector<Chore> all_chores(CommitListener& listener) {
       {"sweeping workflows", [](bool) { return workflows.sweep_all(); }},
       {"sweeping workflows queue by queue", [](bool) { return workflows.sweep_healthy(); }},
       {"refreshing statistics", [refresher = StatisticsRefresher()](bool) mutable { return refresher.run(); }},
+      {"recording history", [recorder = HistoryRecorder()](bool) mutable { return recorder.run(); }},
       {"auditing hints", audit_hints},
       {"looking for missed messages", wake_missed_sleepers},
       {"dropping superseded functions", drop_unused_forwarders},

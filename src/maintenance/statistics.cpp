@@ -21,7 +21,7 @@ Text standing_of(const queue::Entry& row, Instant now) {
   switch (queue::state_of(row)) {
     case queue::State::pending:
       if (is_expired) return "expired";
-      return row.get(entry::kRunAt) > now ? "delayed" : "ready";
+      return row.get(entry::kRunAt) > now || queue::is_waiting(row) ? "delayed" : "ready";
     case queue::State::processing:
       if (queue::is_leased(row, now)) return "processing";
       return is_expired ? "expired" : "lapsed";

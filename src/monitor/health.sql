@@ -152,6 +152,23 @@ LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION capstan_private.check_unattended_queues IS 'A row of health(). Private.';
 
+CREATE FUNCTION capstan_private.check_dead_jobs(OUT ok boolean, OUT detail text, OUT hint text)
+LANGUAGE sql AS $$
+    SELECT count(*) = 0,
+           coalesce(sum(dead) || ' dead jobs or workflows have piled up in '
+                        || capstan_private.some_names(array_agg(queue ORDER BY dead DESC, queue)),
+                    'no queue has 100 dead jobs or workflows'),
+           CASE WHEN count(*) > 0 THEN
+               'Ask capstan.queue_failures why they died, and redrive or purge them. For workflows, see '
+               'capstan.workflow_list(''dead'').'
+           END
+    FROM (
+        SELECT queue, sum(dead) AS dead FROM capstan.queue_stats_snapshot
+        GROUP BY queue HAVING sum(dead) >= 100
+    ) AS pile
+$$;
+COMMENT ON FUNCTION capstan_private.check_dead_jobs IS 'A row of health(). Private.';
+
 -- The column is NULL in nearly every row, but the planner knows that only after an ANALYZE.
 CREATE FUNCTION capstan_private.check_ordered_partitions(OUT ok boolean, OUT detail text, OUT hint text)
 LANGUAGE sql SET enable_seqscan = off AS $$
@@ -247,11 +264,12 @@ LANGUAGE sql ROWS 10 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET 
     UNION ALL SELECT 'tables', * FROM capstan_private.check_tables()
     UNION ALL SELECT 'hints', * FROM capstan_private.check_hints()
     UNION ALL SELECT 'hint_memory', * FROM capstan_private.check_hint_memory()
+    UNION ALL SELECT 'dead_jobs', * FROM capstan_private.check_dead_jobs()
     UNION ALL SELECT 'handlers', * FROM capstan_private.check_handlers()
     UNION ALL SELECT 'sql_workers', * FROM capstan_private.check_sql_workers()
 $$;
 COMMENT ON FUNCTION capstan.health IS
     'Checks the background worker, what holds back vacuum, bloat, schedules, queues without workers, dead jobs that '
-    'hold a line, the age of the statistics, the tables, the hints and their memory, handlers, and SQL workers. Each row says what was found and, where something can be done, what.';
+    'pile up or hold a line, the age of the statistics, the tables, the hints and their memory, handlers, and SQL workers. Each row says what was found and, where something can be done, what.';
 
 INSERT INTO capstan.access_rule VALUES ('health', 'monitor');

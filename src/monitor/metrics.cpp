@@ -63,11 +63,11 @@ void add_counters(Exposition& out) {
   const std::vector<shmem::Series> all = shmem::read_counters();
   for (const CounterName& each : kCounterNames) {
     out.start_family(concat(each.name, "_total"), "counter", each.help);
-    for (const shmem::Series& series : all) out.add(labels_of(series), number(series.tally[each.counter]));
+    for (const shmem::Series& series : all) out.add(labels_of(series), number(series.totals.counts[each.counter]));
   }
   for (const Phase& phase : kPhases) {
     out.start_family(concat(phase.name, "_seconds"), "histogram", phase.help);
-    for (const shmem::Series& series : all) add_histogram(out, labels_of(series), series.tally.*phase.histogram);
+    for (const shmem::Series& series : all) add_histogram(out, labels_of(series), series.totals.*phase.histogram);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "shmem/stats/counters.hpp"
+#include "shmem/stats/totals.hpp"
 
 namespace capstan::monitor {
 
@@ -30,14 +30,14 @@ inline constexpr std::array<CounterName, shmem::kCounters> kCounterNames = {{
 }};
 
 struct Phase {
-  shmem::Histogram shmem::Tally::*histogram;
+  shmem::Histogram shmem::Totals::*histogram;
   std::string_view name;
   std::string_view help;
 };
 
 inline constexpr std::array<Phase, 2> kPhases = {{
-    {&shmem::Tally::waiting, "waiting", "Time from falling due to being claimed."},
-    {&shmem::Tally::running, "running", "Time from being claimed to the end of the lease."},
+    {&shmem::Totals::waiting, "waiting", "Time from falling due to being claimed."},
+    {&shmem::Totals::running, "running", "Time from being claimed to the end of the lease."},
 }};
 
 inline std::string_view kind_of(const shmem::Series& series) { return series.is_workflow ? "workflow" : "job"; }

@@ -21,5 +21,25 @@ CREATE TABLE capstan.stats_refresh (
 );
 COMMENT ON TABLE capstan.stats_refresh IS 'When queue_stats_snapshot was last refreshed. Private.';
 
+CREATE TABLE capstan.history (
+    starts_at timestamptz NOT NULL,
+    enqueued bigint NOT NULL,
+    acked bigint NOT NULL,
+    retried bigint NOT NULL,
+    dead bigint NOT NULL,
+    failed bigint NOT NULL,
+    depth bigint,
+    seconds integer NOT NULL,
+    is_workflow boolean NOT NULL,
+    other_names boolean NOT NULL,
+    queue text COLLATE "C" NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    waiting bigint[] NOT NULL,
+    running bigint[] NOT NULL,
+    PRIMARY KEY (seconds, starts_at, queue, is_workflow, other_names, name)
+) WITH (fillfactor = 70);
+COMMENT ON TABLE capstan.history IS 'What queue_history sums up, at each resolution. Private.';
+
+SELECT pg_catalog.pg_extension_config_dump('capstan.history', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.stats_snapshot', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.stats_refresh', '');

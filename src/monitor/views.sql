@@ -17,7 +17,7 @@ FROM (
                WHEN state = 'r' AND lease_expires_at >= (SELECT now FROM clock) THEN 'processing'
                WHEN expires_at <= (SELECT now FROM clock) THEN 'expired'
                WHEN state = 'r' THEN 'lapsed'
-               WHEN state = 'w' AND run_at > (SELECT now FROM clock) THEN 'delayed'
+               WHEN state = 'w' AND (waiting OR run_at > (SELECT now FROM clock)) THEN 'delayed'
                WHEN state = 'w' THEN 'ready'
            END AS standing,
            -- A run_at in the past moves a job ahead, but it has not waited for all that time.
@@ -40,7 +40,7 @@ COMMENT ON COLUMN capstan.queue_stats.queue IS 'The queue.';
 COMMENT ON COLUMN capstan.queue_stats.consumer_group IS 'The consumer group, or NULL in a queue without groups.';
 COMMENT ON COLUMN capstan.queue_stats.kind IS 'job or workflow.';
 COMMENT ON COLUMN capstan.queue_stats.ready IS 'Pending and due, whether or not a pause or a limit holds it back.';
-COMMENT ON COLUMN capstan.queue_stats.delayed IS 'Pending and not yet due. Includes backoff, and suspended workflows.';
+COMMENT ON COLUMN capstan.queue_stats.delayed IS 'Pending and not yet due. Includes backoff, jobs that wait for others, and suspended workflows.';
 COMMENT ON COLUMN capstan.queue_stats.processing IS 'Under a valid lease.';
 COMMENT ON COLUMN capstan.queue_stats.lapsed IS 'Its lease has run out, and nothing has claimed it or put it back yet.';
 COMMENT ON COLUMN capstan.queue_stats.expired IS 'Past its expiry, not under a valid lease, and not yet swept.';
@@ -64,7 +64,7 @@ COMMENT ON COLUMN capstan.queue_stats_snapshot.kind IS 'job or workflow.';
 COMMENT ON COLUMN capstan.queue_stats_snapshot.ready IS
     'Pending and due, whether or not a pause or a limit holds it back.';
 COMMENT ON COLUMN capstan.queue_stats_snapshot.delayed IS
-    'Pending and not yet due. Includes backoff, and suspended workflows.';
+    'Pending and not yet due. Includes backoff, jobs that wait for others, and suspended workflows.';
 COMMENT ON COLUMN capstan.queue_stats_snapshot.processing IS 'Under a valid lease.';
 COMMENT ON COLUMN capstan.queue_stats_snapshot.lapsed IS
     'Its lease has run out, and nothing has claimed it or put it back yet.';

@@ -1,4 +1,4 @@
-// Written by ./dev generate from src/queue/api/settings.sql. Do not edit.
+// Written by ./dev generate from src/queue/api/tables.sql. Do not edit.
 #pragma once
 
 #include "pg/storage/row.hpp"

@@ -8,6 +8,7 @@
 #include "schema/dependency.hpp"
 #include "schema/entry.hpp"
 #include "schema/handler.hpp"
+#include "schema/history.hpp"
 #include "schema/installed_trait.hpp"
 #include "schema/job_review.hpp"
 #include "schema/key_hold.hpp"
@@ -115,6 +116,11 @@ pg::Table handler::table("handler",
                           kRunAs, kRoleId},
                          {kPrimaryKey});
 
+pg::Table history::table("history",
+                         {kStartsAt, kEnqueued, kAcked, kRetried, kDead, kFailed, kDepth, kSeconds, kIsWorkflow,
+                          kOtherNames, kQueue, kName, kWaiting, kRunning},
+                         {kPrimaryKey});
+
 pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, {kPrimaryKey});
 
 pg::Table job_review::table("job_review", {kId, kFirstChild, kLastChild, kTries, kCause, kPlace}, {kPrimaryKey});
@@ -196,7 +202,8 @@ pg::Table workflow::table("workflow", {kId,         kCreatedAt,    kRound,      
                                        kForkedFrom, kForkSource,   kAttempts,        kWorker,          kAttributes,
                                        kMetadata,   kInput,        kOutput,          kError,           kOrderKey,
                                        kClaimedAt,  kAttemptLog,   kParentTopic},
-                          {kPrimaryKey, kByAttributes, kByCreation, kByParent, kByPlace, kBySource, kByState, kById});
+                          {kPrimaryKey, kByAttributes, kByCreation, kByFinish, kByName, kByParent, kByParentAndFinish,
+                           kByPlace, kByQueue, kBySchedule, kBySource, kByState, kByVersion, kById});
 
 pg::Table workflow_event::table("workflow_event", {kWorkflow, kOrdinal, kSetAt, kRound, kStepId, kKey, kValue},
                                 {kPrimaryKey});

@@ -58,22 +58,45 @@ inline constexpr pg::Index kByAttributes{1, "workflow_by_attributes",
 inline constexpr pg::Index kByCreation{2, "workflow_by_creation",
                                        "CREATE INDEX workflow_by_creation ON capstan.workflow USING btree (created_at)",
                                        pg::PlainIndex{1, {1}, false}};
-inline constexpr pg::Index kByParent{3, "workflow_by_parent",
+inline constexpr pg::Index kByFinish{
+    3, "workflow_by_finish", "CREATE INDEX workflow_by_finish ON capstan.workflow USING btree (state, finished_at, id)",
+    pg::PlainIndex{3, {10, 16, 0}, false}};
+inline constexpr pg::Index kByName{
+    4, "workflow_by_name",
+    "CREATE INDEX workflow_by_name ON capstan.workflow USING btree (name, state, finished_at, id)",
+    pg::PlainIndex{4, {11, 10, 16, 0}, false}};
+inline constexpr pg::Index kByParent{5, "workflow_by_parent",
                                      "CREATE INDEX workflow_by_parent ON capstan.workflow USING btree (parent_id, "
                                      "parent_round, parent_step) WHERE (parent_id IS NOT NULL)",
                                      pg::PlainIndex{3, {26, 28, 29}, false, 26}};
+inline constexpr pg::Index kByParentAndFinish{6, "workflow_by_parent_and_finish",
+                                              "CREATE INDEX workflow_by_parent_and_finish ON capstan.workflow USING "
+                                              "btree (parent_id, state, finished_at, id) WHERE (parent_id IS NOT NULL)",
+                                              pg::PlainIndex{4, {26, 10, 16, 0}, false, 26}};
 inline constexpr pg::Index kByPlace{
-    4, "workflow_by_place",
+    7, "workflow_by_place",
     "CREATE INDEX workflow_by_place ON capstan.workflow USING btree (place) WHERE (place IS NOT NULL)",
     pg::PlainIndex{1, {17}, false, 17}};
+inline constexpr pg::Index kByQueue{
+    8, "workflow_by_queue",
+    "CREATE INDEX workflow_by_queue ON capstan.workflow USING btree (queue, state, finished_at, id)",
+    pg::PlainIndex{4, {12, 10, 16, 0}, false}};
+inline constexpr pg::Index kBySchedule{9, "workflow_by_schedule",
+                                       "CREATE INDEX workflow_by_schedule ON capstan.workflow USING btree (schedule, "
+                                       "state, finished_at, id) WHERE (schedule IS NOT NULL)",
+                                       pg::PlainIndex{4, {25, 10, 16, 0}, false, 25}};
 inline constexpr pg::Index kBySource{
-    5, "workflow_by_source",
+    10, "workflow_by_source",
     "CREATE INDEX workflow_by_source ON capstan.workflow USING btree (forked_from) WHERE (forked_from IS NOT NULL)",
     pg::PlainIndex{1, {30}, false, 30}};
 inline constexpr pg::Index kByState{
-    6, "workflow_by_state", "CREATE INDEX workflow_by_state ON capstan.workflow USING btree (state, created_at)",
+    11, "workflow_by_state", "CREATE INDEX workflow_by_state ON capstan.workflow USING btree (state, created_at)",
     pg::PlainIndex{2, {10, 1}, false}};
-inline constexpr pg::Index kById{7, "workflow_id_key",
+inline constexpr pg::Index kByVersion{12, "workflow_by_version",
+                                      "CREATE INDEX workflow_by_version ON capstan.workflow USING btree (app_version, "
+                                      "state, finished_at, id) WHERE (app_version IS NOT NULL)",
+                                      pg::PlainIndex{4, {20, 10, 16, 0}, false, 20}};
+inline constexpr pg::Index kById{13, "workflow_id_key",
                                  "CREATE UNIQUE INDEX workflow_id_key ON capstan.workflow USING btree (id)",
                                  pg::PlainIndex{1, {0}, true}};
 

@@ -13,8 +13,9 @@ LAYERS = (
     "schema",
     *("shmem/hints", "shmem/wait", "shmem/stats"),
     "access",
-    *(f"queue/{part}" for part in ("store", "limits", "enqueue", "lease", "claim", "topic", "admin", "batch", "api")),
-    *(f"workflow/{part}" for part in ("store", "step", "messaging", "wait", "run", "admin", "api")),
+    *(f"queue/{part}" for part in ("store", "limits", "enqueue", "lease", "claim", "topic")),
+    *(f"queue/{part}" for part in ("listing", "admin", "batch", "api")),
+    *(f"workflow/{part}" for part in ("store", "step", "messaging", "wait", "run", "listing", "admin", "api")),
     *("schedule", "handler", "maintenance", "monitor", "safeguard"),
     ".",
 )

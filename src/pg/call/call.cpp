@@ -132,6 +132,8 @@ void Call::add_values(std::span<const Value> columns) {
   guard([&] { tuplestore_putvalues(rows_, set->expectedDesc, row.datums.data(), row.nulls.data()); });
 }
 
+size_t Call::result_columns() const { return set_info(info_)->expectedDesc->natts; }
+
 bool Call::may_commit() const {
   return info_->context != nullptr && IsA(info_->context, CallContext) &&
          !reinterpret_cast<CallContext*>(info_->context)->atomic;

@@ -82,6 +82,7 @@ class Call : Pinned {
     add_values(std::array<Value, sizeof...(Columns)>{to_value(columns)...});
   }
   void add_values(std::span<const Value> columns);
+  [[nodiscard]] size_t result_columns() const;
   void set_result_row(std::span<const Value> columns);
 
   // Whether this is a CALL outside a transaction block, which may commit.

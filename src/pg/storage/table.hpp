@@ -56,6 +56,7 @@ struct PlacedTid {
 };
 
 // Values for an index's leading columns, all to be equal; the next column may be bounded too.
+// Value{} stands for IS NULL. A NULL that has a type equals nothing.
 struct Key {
   std::initializer_list<Value> equal = {};
   std::optional<Value> at_least = std::nullopt;

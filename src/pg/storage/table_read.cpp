@@ -23,7 +23,8 @@ struct ScanKeys {
     guard([&] {
       const Oid comparison =
           get_opcode(get_opfamily_member(index->rd_opfamily[column], type, type, static_cast<int16>(strategy)));
-      ScanKeyEntryInitialize(key, value.is_null ? SK_ISNULL : 0, static_cast<AttrNumber>(column + 1), strategy,
+      const int null_flags = value.type == Type::none ? SK_ISNULL | SK_SEARCHNULL : SK_ISNULL;
+      ScanKeyEntryInitialize(key, value.is_null ? null_flags : 0, static_cast<AttrNumber>(column + 1), strategy,
                              InvalidOid, index->rd_indcollation[column], comparison, value.datum);
     });
   }

@@ -1,5 +1,7 @@
 #include "queue/admin/manage.hpp"
 
+#include <set>
+
 #include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/admin/configure.hpp"
@@ -81,15 +83,20 @@ void each_locked_copy(Entries& entries, pg::Vector<JobId>& ids, FunctionRef<bool
   with_aftermath(entries, [&] { std::ranges::for_each(ids, visit_copies); });
 }
 
+bool is_cancellable(const Entry& row) { return is_live(row) || row.has(entry::kHoldsLine); }
+
+void cancel_locked(Entries& entries, Entry& row, bool keep) {
+  const Instant now = pg::now();
+  expect_locked(keep ? try_cancel(entries, row, now)
+                     : try_settle(entries, row, Outcome::cancelled, Remains::nothing, now));
+}
+
 bool cancel(JobId id, bool keep) {
   Entries entries(pg::Access::write);
   pg::Vector<JobId> ids{id};
   bool cancelled = false;
-  const auto is_wanted = [](const Entry& row) { return is_live(row) || row.has(entry::kHoldsLine); };
-  each_locked_copy(entries, ids, is_wanted, [&](Entry& row) {
-    const Instant now = pg::now();
-    expect_locked(keep ? try_cancel(entries, row, now)
-                       : try_settle(entries, row, Outcome::cancelled, Remains::nothing, now));
+  each_locked_copy(entries, ids, &is_cancellable, [&](Entry& row) {
+    cancel_locked(entries, row, keep);
     cancelled = true;
   });
   return cancelled;
@@ -115,22 +122,39 @@ bool update(JobId id, std::optional<int32_t> priority, std::optional<Instant> ru
   return updated;
 }
 
-size_t purge(Text queue, std::span<const State> states, std::optional<pg::Vector<JobId>> ids) {
+pg::Vector<JobId> find_jobs(const JobSearch& search, const std::optional<pg::Vector<JobId>>& ids, size_t max_jobs) {
+  pg::Vector<JobId> found;
+  if (!ids) {
+    // A job's copies need not stand together.
+    const bool has_copies = settings_of(search.queue)->groups.size() > 1;
+    std::set<JobId> seen;
+    Walk walk(search.identity(), {}, max_jobs, SIZE_MAX);
+    walk_jobs(search, walk, [&](const Entry& row) {
+      if (has_copies && !seen.insert(row.get(entry::kId)).second) return false;
+      found.push_back(row.get(entry::kId));
+      return true;
+    });
+    return found;
+  }
+  Entries entries(pg::Access::read);
+  for (const JobId id : std::set(ids->begin(), ids->end())) {
+    const pg::Scratch scratch;
+    bool matches = false;
+    entries.each_copy(id, [&](Entry& row) { matches |= search.matches(row); });
+    if (matches && found.size() < max_jobs) found.push_back(id);
+  }
+  return found;
+}
+
+size_t purge(const JobSearch& search, const std::optional<pg::Vector<JobId>>& ids, size_t max_jobs) {
   Entries entries(pg::Access::write);
   // Otherwise the jobs could move to a group that this has not heard of.
-  pg::lock_until_end(membership_lock(queue), pg::Sharing::shared);
-  if (!ids) {
-    ids.emplace();
-    const std::shared_ptr<const Settings> settings = settings_of(queue);
-    for (const std::string& group : settings->job_groups())
-      collect_jobs(entries, queue_group_of(queue, group), states, *ids);
-  }
+  pg::lock_until_end(membership_lock(search.queue), pg::Sharing::shared);
+  pg::Vector<JobId> found = find_jobs(search, ids, max_jobs);
   size_t purged = 0;
   std::optional<JobId> latest;
-  const auto is_wanted = [&](const Entry& row) {
-    return row.get(entry::kQueue) == queue && std::ranges::count(states, state_of(row)) > 0;
-  };
-  each_locked_copy(entries, *ids, is_wanted, [&](Entry& row) {
+  const auto is_wanted = [&](const Entry& row) { return search.matches(row); };
+  each_locked_copy(entries, found, is_wanted, [&](Entry& row) {
     expect_locked(try_settle(entries, row, Outcome::purged, Remains::nothing, pg::now()));
     if (std::exchange(latest, row.get(entry::kId)) != row.get(entry::kId)) ++purged;
   });
@@ -143,7 +167,7 @@ size_t drop(Text queue, FunctionRef<void()> check_unused) {
     SettingsChange change(queue);
     pg::lock_until_end(membership_lock(queue), pg::Sharing::exclusive);
     check_unused();
-    purged = purge(queue, kAllStates, std::nullopt);
+    purged = purge({queue, {kAllStates.begin(), kAllStates.end()}});
     for (const std::string& group : settings_of(queue)->all_groups()) drop_ledger(queue_group_of(queue, group));
     drop_holds(key_lanes(queue));
     unbind_all(queue);

@@ -2,6 +2,8 @@
 #include "queue/admin/manage.hpp"
 #include "pg/call/call.hpp"
 #include "pg/call/statement.hpp"
+#include "queue/admin/redrive.hpp"
+#include "queue/api/selectors.hpp"
 #include "queue/store/check_queue.hpp"
 #include "queue/store/settings.hpp"
 #include "queue/store/validation.hpp"
@@ -34,11 +36,17 @@ CAPSTAN_ACTIVATING_FUNCTION(queue_redrive) {
   Redrive request{.queue = required(call, "queue", check_queue),
                   .ids = array_selector<JobId>(call, "ids"),
                   .to_queue = optional(call, "to_queue", check_queue)};
-  request.max_jobs = std::max(optional(call, "max_jobs", check_batch_size).value_or(request.ids ? INT32_MAX : 1000), 0);
+  const std::optional<int32_t> max_jobs = optional(call, "max_jobs", check_batch_size);
   // On a queue without groups, NULL is the group that the views show, and widens nothing.
-  if (!call.peek("consumer_group").is_null || !settings_of(request.queue)->groups.empty())
+  if (call.peek("consumer_group").is_null && settings_of(request.queue)->groups.empty()) {
+    call.skip();
+  } else {
     request.group = text_selector(call, "consumer_group", check_name);
-  call.returns(static_cast<int64_t>(redrive(request)));
+  }
+  request.filter = filter_selector(call, Kind::job);
+  const bool is_dry_run = call.defaulted("dry_run", false);
+  request.max_jobs = std::max(max_jobs.value_or(request.ids || is_dry_run ? INT32_MAX : 1000), 0);
+  call.returns(static_cast<int64_t>(is_dry_run ? count_redrivable(request) : redrive(request)));
 }
 
 CAPSTAN_FUNCTION(queue_purge) {
@@ -47,12 +55,14 @@ CAPSTAN_FUNCTION(queue_purge) {
     throw Error(sqlstate::kNullArgument, "states must not be null", {},
                 "To purge pending and processing jobs, leave states out, and pass ids by name.");
   }
-  pg::Vector<State> states;
-  for (const Text name : call.required<pg::Vector<Text>>("states")) {
-    const State state = kAllStates.at(choose("states", name, {"pending", "processing", "dead", "done"}));
-    if (std::ranges::count(states, state) == 0) states.push_back(state);
-  }
-  call.returns(static_cast<int64_t>(purge(queue, {states.data(), states.size()}, array_selector<JobId>(call, "ids"))));
+  JobSearch search{queue, states_selector(call)};
+  const std::optional<pg::Vector<JobId>> ids = array_selector<JobId>(call, "ids");
+  search.filter = filter_selector(call, Kind::job);
+  const std::optional<int32_t> given = optional(call, "max_jobs", check_count);
+  const size_t max_jobs = given ? *given : SIZE_MAX;
+  const bool is_dry_run = call.defaulted("dry_run", false);
+  call.returns(
+      static_cast<int64_t>(is_dry_run ? find_jobs(search, ids, max_jobs).size() : purge(search, ids, max_jobs)));
 }
 
 }  // namespace capstan::queue

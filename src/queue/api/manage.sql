@@ -31,24 +31,30 @@ CREATE FUNCTION capstan.queue_redrive(
     ids bigint[] DEFAULT '[-1:-1]={NULL}',
     to_queue text DEFAULT NULL,
     max_jobs integer DEFAULT NULL,
-    consumer_group text DEFAULT rpad('all', 1025)
+    consumer_group text DEFAULT rpad('all', 1025),
+    filter jsonb DEFAULT '{}',
+    dry_run boolean DEFAULT false
 )
 RETURNS bigint
 AS 'MODULE_PATHNAME', 'capstan_queue_redrive' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.queue_redrive IS
     'Makes dead jobs pending again, with their attempts reset and no expiry, and counts them: all that ids names, or '
-    'else up to 1,000 that were not cancelled. One whose deduplication key is held stays dead.';
+    'else up to 1,000 that match and were not cancelled. One whose deduplication key is held stays dead. dry_run only '
+    'counts, beyond 1,000 too.';
 
 CREATE FUNCTION capstan.queue_purge(
     queue text,
     states text[] DEFAULT '{pending,processing}',
-    ids bigint[] DEFAULT '[-1:-1]={NULL}'
+    ids bigint[] DEFAULT '[-1:-1]={NULL}',
+    filter jsonb DEFAULT '{}',
+    max_jobs integer DEFAULT NULL,
+    dry_run boolean DEFAULT false
 )
 RETURNS bigint
 AS 'MODULE_PATHNAME', 'capstan_queue_purge' LANGUAGE C COST 10000;
 COMMENT ON FUNCTION capstan.queue_purge IS
     'Deletes a queue''s jobs in these states, in every group, and counts them: all of them, or those that ids '
-    'names.';
+    'and filter select, up to max_jobs. dry_run only counts.';
 
 INSERT INTO capstan.access_rule VALUES
     ('queue_get', 'reader'),

@@ -2,12 +2,15 @@
 #include <set>
 
 #include "pg/call/call.hpp"
+#include "pg/call/sought.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/lease/leases.hpp"
 
 namespace capstan::queue {
 
 CAPSTAN_FUNCTION(now) { call.returns(pg::now()); }
+
+CAPSTAN_ENTRY_POINT(plan_sought, pg::Frame::bare) { pg::replace_by_sought_value(call); }
 
 // Reads one entry of each state of each queue group, so its cost does not grow with the backlog.
 CAPSTAN_FUNCTION(queues_in_use) {

@@ -161,7 +161,8 @@ void Producer::store(std::span<Entry> rows) {
   if (policy_of(kind()).has_own_record) return;
   const std::span<const std::string> groups = settings_->job_groups();
   for (const std::string& group : groups)
-    shmem::tally(options_.queue, group, false)[shmem::Counter::enqueued] += rows.size() / groups.size();
+    shmem::tally(options_.queue, group, false, options_.name.value_or(""))[shmem::Counter::enqueued] +=
+        rows.size() / groups.size();
   if (batch_id_) count_in_batch({.batch_id = *batch_id_, .total = static_cast<int64_t>(rows.size())});
   if (options_.depends_on.empty()) return;
   pg::Vector<JobId> ids;

@@ -45,7 +45,8 @@ JobId new_entry_id() {
 }
 
 shmem::Tally& tally_of(const Entry& row) {
-  return shmem::tally(row.get(kQueue), row.get(kConsumerGroup), policy_of(row).has_own_record);
+  return shmem::tally(row.get(kQueue), row.get(kConsumerGroup), policy_of(row).has_own_record,
+                      row.get(kName).value_or(""));
 }
 
 void expect_locked(bool changed) {

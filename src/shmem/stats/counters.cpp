@@ -1,86 +1,49 @@
 #include "shmem/stats/counters.hpp"
 
+#include <bit>
 #include <map>
-#include <span>
+#include <utility>
 
-#include "core/place.hpp"
-#include "pg/catalog/installation.hpp"
 #include "pg/catalog/settings.hpp"
-#include "pg/process/shared_memory.hpp"
 #include "pg/process/transaction.hpp"
+#include "shmem/stats/totals.hpp"
 
 namespace capstan::shmem {
 namespace {
 
-// A series lives in one of the slots of its set.
-constexpr size_t kSets = 128;
-constexpr size_t kSlotsPerSet = 16;
+static_assert(kTimingBuckets <= 64, "Observations::used has a bit for each");
 
-struct Name {
-  uint8_t size;
-  std::array<char, 255> bytes;
-
-  void assign(std::string_view text) { size = static_cast<uint8_t>(text.copy(bytes.data(), bytes.size())); }
-  [[nodiscard]] std::string_view view() const { return {bytes.data(), size}; }
-};
-
-struct Slot {
-  uint64_t installation;
-  uint64_t last_used;
-  Tally tally;
-  bool is_workflow;
-  Name queue;
-  Name group;
-};
-
-struct Set {
-  std::array<uint64_t, kSlotsPerSet> keys;
-  std::array<Slot, kSlotsPerSet> slots;
-};
-
-struct Shared {
-  uint64_t clock;
-  std::array<Set, kSets> sets;
-};
-
-pg::SharedRegion& region() {
-  static pg::SharedRegion counters("pg_capstan counters", sizeof(Shared), [](void* /*memory*/, size_t /*size*/) {});
-  return counters;
-}
-
-Shared& shared() { return *static_cast<Shared*>(region().memory()); }
-
-uint64_t installation_id() {
-  return static_cast<uint64_t>(pg::installation().database) << 32U | pg::installation().extension;
-}
+// A transaction with more tallies than this no longer tells new names apart.
+constexpr size_t kMaxNamedTallies = 1000;
 
 struct Pending {
-  uint64_t installation = 0;
-  Series series;
+  TallyOwner owner;
+  Tally tally = {};
 };
 
-// By nesting level, then by the series' key.
+// By nesting level, then by the name's key.
 using PendingMap = std::map<std::pair<int, uint64_t>, Pending>;
 PendingMap pending;
 // Most transactions count one series, and the same as the one before, so a lone one stays in the map with zeros.
 PendingMap::value_type* latest = nullptr;
 bool has_counted = false;
 
-void publish(uint64_t key, const Pending& counted) {
-  const pg::SharedRegion::Lock lock(region());
-  Set& set = shared().sets[key % kSets];
-  size_t way = std::ranges::find(set.keys, key) - set.keys.begin();
-  if (way == kSlotsPerSet) {
-    way = std::ranges::min_element(set.slots, {}, &Slot::last_used) - set.slots.begin();
-    set.keys[way] = key;
-    Slot& slot = set.slots[way] = {};
-    slot.installation = counted.installation;
-    slot.is_workflow = counted.series.is_workflow;
-    slot.queue.assign(counted.series.queue);
-    slot.group.assign(counted.series.group);
-  }
-  set.slots[way].last_used = ++shared().clock;
-  set.slots[way].tally += counted.series.tally;
+void add(Observations& total, const Observations& more) {
+  total.used |= more.used;
+  total.seconds += more.seconds;
+  for (uint64_t used = more.used; used != 0; used &= used - 1)
+    total.buckets[std::countr_zero(used)] += more.buckets[std::countr_zero(used)];
+}
+
+void add(Tally& total, const Tally& more) {
+  for (size_t i = 0; i < kCounters; ++i) total.counts[i] += more.counts[i];
+  add(total.waiting, more.waiting);
+  add(total.running, more.running);
+}
+
+void clear(Observations& observed) {
+  for (; observed.used != 0; observed.used &= observed.used - 1) observed.buckets[std::countr_zero(observed.used)] = 0;
+  observed.seconds = 0;
 }
 
 void settle_subtransaction(pg::Ending ending) {
@@ -91,7 +54,7 @@ void settle_subtransaction(pg::Ending ending) {
     if (ending == pg::Ending::subabort) continue;
     node.key().first = level - 1;
     const auto parent = pending.insert(std::move(node));
-    if (!parent.inserted) parent.position->second.series.tally += parent.node.mapped().series.tally;
+    if (!parent.inserted) add(parent.position->second.tally, parent.node.mapped().tally);
   }
 }
 
@@ -99,12 +62,15 @@ void settle(pg::Ending ending) noexcept {
   if (ending == pg::Ending::subcommit || ending == pg::Ending::subabort) return settle_subtransaction(ending);
   if (!std::exchange(has_counted, false)) return;
   if (pending.size() == 1 && latest != nullptr) {
-    if (ending == pg::Ending::commit) publish(latest->first.second, latest->second);
-    latest->second.series.tally = {};
+    Tally& counted = latest->second.tally;
+    if (ending == pg::Ending::commit) publish(latest->second.owner, counted);
+    counted.counts = {};
+    clear(counted.waiting);
+    clear(counted.running);
     return;
   }
   for (const auto& [key, counted] : pending) {
-    if (ending == pg::Ending::commit) publish(key.second, counted);
+    if (ending == pg::Ending::commit) publish(counted.owner, counted.tally);
   }
   pending.clear();
   latest = nullptr;
@@ -112,67 +78,46 @@ void settle(pg::Ending ending) noexcept {
 
 }  // namespace
 
-void Histogram::observe(Duration duration) {
-  ++buckets[std::ranges::lower_bound(kBounds, duration) - kBounds.begin()];
+void Observations::observe(Duration duration) {
+  const size_t bucket = timing_bucket_of(duration);
+  ++buckets[bucket];
+  used |= uint64_t{1} << bucket;
   // A job that was due at -infinity must not swamp the sum.
   if (duration > Duration{} && duration < Duration::forever()) seconds += static_cast<double>(duration.micros) / 1e6;
 }
 
-Tally& Tally::operator+=(const Tally& other) {
-  const auto add = [](auto& totals, const auto& counted) {
-    // The totals are shared between processors, and a line that is not written need not move.
-    for (size_t i = 0; i < totals.size(); ++i) {
-      if (counted[i] != 0) totals[i] += counted[i];
-    }
-  };
-  add(counts, other.counts);
-  add(waiting.buckets, other.waiting.buckets);
-  add(running.buckets, other.running.buckets);
-  if (other.waiting.seconds != 0) waiting.seconds += other.waiting.seconds;
-  if (other.running.seconds != 0) running.seconds += other.running.seconds;
-  return *this;
-}
-
-Tally& tally(std::string_view queue, std::string_view group, bool is_workflow) {
+Tally& tally(std::string_view queue, std::string_view group, bool is_workflow, std::string_view name) {
   static Tally discarded;
   if (!pg::track_counters()) return discarded;
   const int level = pg::nesting_level();
   const bool is_first = !std::exchange(has_counted, true);
-  if (latest != nullptr && latest->first.first == level && latest->second.installation == installation_id()) {
-    Series& series = latest->second.series;
-    if (series.is_workflow == is_workflow && series.queue == queue && series.group == group) return series.tally;
+  if (latest != nullptr && latest->first.first == level) {
+    const TallyOwner& owner = latest->second.owner;
+    if (owner.installation == installation_id() && owner.is_workflow == is_workflow && owner.queue == queue &&
+        owner.group == group && owner.name == name)
+      return latest->second.tally;
   }
   latest = nullptr;
   if (is_first) pending.clear();
 
   static bool listening = false;
   if (!listening) {
-    region();
     pg::listen_for_endings(settle);
     listening = true;
   }
-  const std::hash<std::string_view> hash;
-  const std::pair key(level, mix(mix(mix(installation_id(), hash(queue)), hash(group)), is_workflow ? 1 : 0));
-  auto found = pending.find(key);
-  if (found == pending.end()) {
-    found =
-        pending.emplace(key, Pending{installation_id(), {std::string(queue), std::string(group), is_workflow}}).first;
+  const uint64_t series_key = TallyOwner::series_key_of(queue, group, is_workflow);
+  const auto key_of = [&](std::optional<std::string_view> known) {
+    return std::pair(level, TallyOwner::name_key_of(series_key, known));
+  };
+  std::optional<std::string_view> known = name;
+  auto found = pending.find(key_of(known));
+  if (found == pending.end() && pending.size() >= kMaxNamedTallies) {
+    known.reset();
+    found = pending.find(key_of(known));
   }
+  if (found == pending.end()) found = pending.emplace(key_of(known), Pending{{queue, group, is_workflow, known}}).first;
   latest = &*found;
-  return found->second.series.tally;
-}
-
-std::vector<Series> read_counters() {
-  const uint64_t installation = installation_id();
-  std::vector<Series> all;
-  for (const Set& set : shared().sets) {
-    const pg::SharedRegion::Lock lock(region());
-    for (const Slot& slot : set.slots) {
-      if (slot.installation != installation) continue;
-      all.push_back({std::string(slot.queue.view()), std::string(slot.group.view()), slot.is_workflow, slot.tally});
-    }
-  }
-  return all;
+  return found->second.tally;
 }
 
 }  // namespace capstan::shmem

@@ -3,11 +3,9 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
-#include "core/time.hpp"
+#include "core/timings.hpp"
 
 namespace capstan::shmem {
 
@@ -15,40 +13,31 @@ namespace capstan::shmem {
 enum class Counter { enqueued, claimed, acked, retried, dead, dropped, forwarded, expired, lapsed, failed, cancelled };
 inline constexpr size_t kCounters = 11;
 
-struct Histogram {
-  // Inclusive upper bounds. One more bucket holds the rest. Buckets are not cumulative.
-  static constexpr std::array<Duration, 12> kBounds = {
-      Duration::milliseconds(1),   Duration::milliseconds(5), Duration::milliseconds(25), Duration::milliseconds(100),
-      Duration::milliseconds(250), Duration::seconds(1),      Duration::seconds(5),       Duration::seconds(15),
-      Duration::seconds(60),       Duration::seconds(300),    Duration::seconds(1800),    Duration::seconds(7200)};
+struct Counts : std::array<uint64_t, kCounters> {
+  using array::operator[];
+  uint64_t& operator[](Counter counter) { return (*this)[static_cast<size_t>(counter)]; }
+  uint64_t operator[](Counter counter) const { return (*this)[static_cast<size_t>(counter)]; }
+};
 
+struct Observations {
   void observe(Duration duration);
 
-  std::array<uint64_t, kBounds.size() + 1> buckets{};
+  // A bit for each bucket in use, so that a commit need not look at the others.
+  uint64_t used = 0;
   double seconds = 0;
+  Timings buckets{};
 };
 
 struct Tally {
-  uint64_t& operator[](Counter counter) { return counts[static_cast<size_t>(counter)]; }
-  uint64_t operator[](Counter counter) const { return counts[static_cast<size_t>(counter)]; }
-  Tally& operator+=(const Tally& other);
+  uint64_t& operator[](Counter counter) { return counts[counter]; }
 
-  std::array<uint64_t, kCounters> counts{};
-  Histogram waiting;  // from due to claimed
-  Histogram running;  // from claimed to the end of the lease
-};
-
-struct Series {
-  std::string queue;
-  std::string group;  // empty for none
-  bool is_workflow = false;
-  Tally tally = {};
+  Counts counts{};
+  Observations waiting;  // from due to claimed
+  Observations running;  // from claimed to the end of the lease
 };
 
 // What this (sub)transaction will add to a series. Use it at once: do not keep the reference.
-Tally& tally(std::string_view queue, std::string_view group, bool is_workflow);
-
-// This database's series. The server keeps about 2,000; beyond that the longest idle ones start again from zero.
-std::vector<Series> read_counters();
+// The group and the name of the job or workflow are empty for none.
+Tally& tally(std::string_view queue, std::string_view group, bool is_workflow, std::string_view name);
 
 }  // namespace capstan::shmem

@@ -41,7 +41,11 @@ WHERE CASE WHEN w.is_active THEN w.state IN ('active', '1', '2', '3', '4') ELSE 
         WHEN w.suspended THEN 'suspended'
         ELSE 'delayed'
     END)
-    AND capstan_private.shows('workflows', w.queue);
+    AND capstan_private.shows('workflows', w.queue)
+    -- This leaves out no row. Few workflows run at once, so a search for those starts from the zone of leases.
+    AND (capstan_private.sought(w.status) IS DISTINCT FROM 'running' OR capstan_private.sought(w.workflow_id) IS NOT NULL
+        OR w.id = ANY (ARRAY(
+            SELECT id FROM capstan.entry WHERE place >= '\x47' AND place < '\x48' AND workflow_id IS NOT NULL)));
 
 COMMENT ON VIEW capstan.workflows IS 'Every workflow, active or settled.';
 COMMENT ON COLUMN capstan.workflows.workflow_id IS 'The id given at the start, or made then.';

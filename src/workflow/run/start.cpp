@@ -240,7 +240,7 @@ Workflow draft_workflow(const StartRequest& request, Instant now) {
 }
 
 void count_start(const Workflow& workflow) {
-  ++shmem::tally(workflow.get(flow::kQueue), {}, true)[shmem::Counter::enqueued];
+  ++shmem::tally(workflow.get(flow::kQueue), {}, true, workflow.get(flow::kName))[shmem::Counter::enqueued];
 }
 
 void refuse_late_start(Instant run_at, std::optional<Instant> deadline, Instant now) {

@@ -60,7 +60,7 @@ void settle(Workflows& workflows, LockedWorkflow& run, Text state, Outcome outco
     queue::note_run_ending(workflow.get(flow::kId), "", {ending.outcome, workflow.get(flow::kStartedAt), error},
                            run.now);
   }
-  ++shmem::tally(workflow.get(flow::kQueue), {}, true)[ending.counter];
+  ++shmem::tally(workflow.get(flow::kQueue), {}, true, workflow.get(flow::kName))[ending.counter];
 }
 
 void note_last_attempt(Workflow& workflow, const queue::Entry& entry) {

@@ -54,6 +54,14 @@ CREATE INDEX workflow_by_creation ON capstan.workflow (created_at);
 CREATE INDEX workflow_by_place ON capstan.workflow (place) WHERE place IS NOT NULL;
 CREATE INDEX workflow_by_parent ON capstan.workflow (parent_id, parent_round, parent_step) WHERE parent_id IS NOT NULL;
 CREATE INDEX workflow_by_source ON capstan.workflow (forked_from) WHERE forked_from IS NOT NULL;
+-- For workflow_list.
+CREATE INDEX workflow_by_finish ON capstan.workflow (state, finished_at, id);
+CREATE INDEX workflow_by_name ON capstan.workflow (name, state, finished_at, id);
+CREATE INDEX workflow_by_queue ON capstan.workflow (queue, state, finished_at, id);
+CREATE INDEX workflow_by_version ON capstan.workflow (app_version, state, finished_at, id) WHERE app_version IS NOT NULL;
+CREATE INDEX workflow_by_schedule ON capstan.workflow (schedule, state, finished_at, id) WHERE schedule IS NOT NULL;
+CREATE INDEX workflow_by_parent_and_finish ON capstan.workflow (parent_id, state, finished_at, id)
+    WHERE parent_id IS NOT NULL;
 CREATE INDEX workflow_by_attributes ON capstan.workflow USING gin (attributes jsonb_path_ops)
     WHERE attributes IS NOT NULL;
 

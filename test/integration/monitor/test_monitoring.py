@@ -214,3 +214,16 @@ def test_health_says_when_the_snapshot_is_stale(conn):
     assert check(conn, "statistics") == (True, "refreshed at 2030-01-01 00:00:00 UTC", None)
     travel(conn, "11 minutes")
     assert not check(conn, "statistics")[0]
+
+
+def test_dead_jobs_that_pile_up_are_reported(conn):
+    def kill(jobs):
+        conn.execute("SELECT capstan.queue_enqueue('mail', '1') FROM generate_series(1, %s)", [jobs])
+        conn.execute("SELECT capstan.queue_fail(lease) FROM capstan.queue_claim('mail', 'w', %s)", [jobs])
+        conn.execute("SELECT capstan.refresh_queue_stats()")
+        return check(conn, "dead_jobs")[:2]
+
+    assert kill(99)[0]
+    assert kill(1) == (False, '100 dead jobs or workflows have piled up in "mail"')
+    conn.execute("SELECT capstan.queue_redrive('mail'), capstan.refresh_queue_stats()")
+    assert check(conn, "dead_jobs")[0]

@@ -6,6 +6,7 @@ CREATE TEMP TABLE only_looks AS SELECT unnest('{
   now, queue_get, queue_find, queue_peek, queue_read, queue_leases, queue_explain, cron_next,
   queue_attempts, queue_lost_leases, queue_result, workflow_attempts,
   workflow_descendants, workflow_get_event, workflow_read_stream, workflow_result, workflow_wait,
+  queue_jobs, queue_failures, workflow_list, queue_history,
   health, metrics, my_access, verify_schema, maintenance_status
 }'::name[]) AS proname;
 
