@@ -29,7 +29,7 @@ CREATE VIEW capstan_private.error_code (sqlstate, name, meaning) AS VALUES
     ('40001', 'serialization_failure',
      'Under REPEATABLE READ or SERIALIZABLE, a concurrent change got in the way. Retry the transaction.'),
     ('42501', 'insufficient_privilege',
-     'The role lacks the access level, or is no member of the role in `run_as`.'),
+     'The role lacks the access level for this queue, or is no member of the role in `run_as`.'),
     ('57014', 'query_canceled',
      'The call was cancelled, or ran into `statement_timeout`.');
 COMMENT ON VIEW capstan_private.error_code IS 'The SQLSTATEs that calls raise. Private.';

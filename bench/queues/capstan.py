@@ -27,6 +27,10 @@ class Capstan(LeasingQueue):
     def install(self) -> None:
         with_extension(self.db)
 
+    def confine_role(self) -> None:
+        """Release 0.1.0 has no grants by queue."""
+        self.db.execute(f"SELECT capstan.revoke_access('{ROLE}'), capstan.grant_access('{ROLE}', 'worker', '{{q}}')")
+
     def configure(self, settings: str) -> None:
         self.db.execute(f"SELECT capstan.queue_configure('q', {settings})")
 

@@ -14,7 +14,7 @@ RELEASE = f"release {LAST_RELEASE}"
 
 
 def last_release(bench: Bench) -> Iterator[Result]:
-    """enqueues, and claims with their acks, beside the last release"""
+    """enqueues, and claims with their acks, as a role with a grant for its queue, beside the last release"""
     server = bench.release_server()
     bench.warm_up_server(server)
     for batch in (1, 100):
@@ -22,6 +22,7 @@ def last_release(bench: Bench) -> Iterator[Result]:
         for title, trial in ((f"Enqueue {batch}", "enqueue"), (f"Claim {batch}, ack {batch}", "drain")):
             with bench.scope():
                 queues = {SUBJECT: Capstan(bench.database(), load), RELEASE: Capstan(bench.database(server), load)}
+                queues[SUBJECT].confine_role()
                 samples = bench.race({name: getattr(queue, trial) for name, queue in queues.items()}, load)
             must, aim = at_least(0.95, RELEASE), at_least(1.25, RELEASE)
             yield Result(f"{title}, beside {RELEASE}", "jobs/s", samples, [must], [aim])

@@ -17,7 +17,6 @@ namespace {
 using pg::Text;
 using Reach = std::shared_ptr<const QueueSet>;
 
-constexpr std::string_view kNotAllowed = "42501";
 constexpr const char* kSeeMyAccess = "capstan.my_access() lists the current role's levels and their queues.";
 constexpr size_t kMaxCached = 4096;
 

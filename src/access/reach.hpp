@@ -8,6 +8,8 @@
 
 namespace capstan::access {
 
+inline constexpr std::string_view kNotAllowed = "42501";
+
 // Of the entry point that is running. It stays the same for the whole call.
 const QueueSet& reach();
 

@@ -8,8 +8,6 @@
 namespace capstan::access {
 namespace {
 
-constexpr std::string_view kNotAllowed = "42501";
-
 bool may_work_on(pg::RoleId role, pg::Text queue) {
   return pg::may_execute(role, pg::own_function("queue_claim")) && reach_of(role, "queue_claim")->has(queue);
 }

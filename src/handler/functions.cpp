@@ -6,6 +6,7 @@
 #include "pg/catalog/maintenance_settings.hpp"
 #include "pg/value/json.hpp"
 #include "pg/value/text.hpp"
+#include "queue/store/check_queue.hpp"
 #include "queue/store/settings.hpp"
 #include "schedule/manage.hpp"
 #include "schedule/sql_runs.hpp"
@@ -14,6 +15,7 @@ namespace capstan::handler {
 namespace {
 
 using queue::check_name;
+using queue::check_queue;
 using queue::optional;
 using queue::required;
 
@@ -25,7 +27,7 @@ void refuse_sql_queue(Text queue) {
 }  // namespace
 
 CAPSTAN_ACTIVATING_FUNCTION(handler_create) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const Text signature = required(call, "function", queue::check_key);
   const Text name = optional(call, "name", check_name).value_or("");
   const int32_t concurrency = optional(call, "concurrency", queue::check_at_least_one).value_or(1);
@@ -43,7 +45,7 @@ CAPSTAN_ACTIVATING_FUNCTION(handler_create) {
 }
 
 CAPSTAN_FUNCTION(handler_delete) {
-  const Text queue = required(call, "queue", check_name);
+  const Text queue = required(call, "queue", check_queue);
   const Text name = optional(call, "name", check_name).value_or("");
   call.returns(erase({queue, optional(call, "consumer_group", check_name).value_or("")}, name));
 }

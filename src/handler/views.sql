@@ -10,7 +10,8 @@ SELECT h.queue, nullif(h.name, '') AS name,
        nullif(h.consumer_group, '') AS consumer_group,
        CASE WHEN s.reason IS NOT NULL THEN 'stopped' WHEN s.running > 0 THEN 'running' ELSE 'idle' END AS state,
        s.running, s.reason
-FROM capstan.handler AS h, capstan_private.handler_status(h.queue, h.consumer_group, h.name) AS s;
+FROM capstan.handler AS h, capstan_private.handler_status(h.queue, h.consumer_group, h.name) AS s
+WHERE capstan_private.shows('handlers', h.queue);
 
 COMMENT ON VIEW capstan.handlers IS 'Every function that the server runs for jobs.';
 COMMENT ON COLUMN capstan.handlers.queue IS 'The queue whose jobs it gets.';
@@ -23,5 +24,5 @@ COMMENT ON COLUMN capstan.handlers.state IS 'idle, running or stopped.';
 COMMENT ON COLUMN capstan.handlers.running IS 'How many jobs it is running.';
 COMMENT ON COLUMN capstan.handlers.reason IS 'Why it is stopped. It goes on by itself once that is mended.';
 
-INSERT INTO capstan.access_rule VALUES ('handlers', 'admin'), ('handler_status', 'admin');
+INSERT INTO capstan.access_rule VALUES ('handlers', 'viewer'), ('handler_status', 'viewer');
 

@@ -33,7 +33,8 @@ CAPSTAN_FUNCTION(sweep_expired) {
   // These belong to no queue. They are cheap, and the caller cannot tell from the count that some are left.
   constexpr size_t kNotesPerRow = 100;
   queue::sweep_reviews(max_rows * kNotesPerRow, Instant::infinity());
-  rows += queue::sweep_batches(max_rows * kNotesPerRow, now).rows;
+  const size_t batches = queue::sweep_batches(max_rows * kNotesPerRow, now).rows;
+  if (access::reach().is_all()) rows += batches;
   call.returns(static_cast<int64_t>(rows));
 }
 

@@ -5,7 +5,7 @@ LANGUAGE sql AS $$
                     'none is stopped'),
            CASE WHEN count(*) > 0 THEN 'See reason in capstan.handlers. Their jobs wait meanwhile.' END
     FROM capstan.handlers
-    WHERE state = 'stopped'
+    WHERE state = 'stopped' AND capstan_private.reaches(queue)
 $$;
 COMMENT ON FUNCTION capstan_private.check_handlers IS 'A row of health(). Private.';
 

@@ -1,4 +1,4 @@
--- One function per check. They run only inside health(), with its owner's rights and its search_path.
+-- One function per check. They run only inside a Statement, and those that name queues keep to its caller's.
 -- None of them reads a job, since metrics() includes them.
 
 CREATE FUNCTION capstan_private.check_background_worker(OUT ok boolean, OUT detail text, OUT hint text)
@@ -29,7 +29,8 @@ BEGIN
         detail := format('running as process %s', worker.pid);
         hint := CASE WHEN NOT ok THEN 'The server log has the whole error.' END;
     END IF;
-    detail := concat(detail, '; its last error, at ' || capstan_private.utc_text(worker.last_error_at) || ': ' || worker.last_error);
+    detail := concat(detail, '; its last error, at ' || capstan_private.utc_text(worker.last_error_at)
+        || CASE WHEN capstan_private.reaches(NULL) THEN ': ' || worker.last_error ELSE '' END);
 END
 $$;
 COMMENT ON FUNCTION capstan_private.check_background_worker IS 'A row of health(). Private.';
@@ -106,7 +107,9 @@ CREATE FUNCTION capstan_private.check_bloat(OUT ok boolean, OUT detail text, OUT
 LANGUAGE sql AS $$
     -- A busy queue leaves many dead rows between two vacuums. Trouble is when no vacuum comes for them.
     SELECT NOT neglected,
-           format('capstan.%s has about %s live and %s dead rows; last vacuumed %s', relname, n_live_tup, n_dead_tup,
+           format('capstan.%s%s last vacuumed %s', relname,
+                  CASE WHEN capstan_private.reaches(NULL) THEN format(' has about %s live and %s dead rows;', n_live_tup, n_dead_tup)
+                       ELSE ' was' END,
                   coalesce(capstan_private.utc_text(vacuumed_at), 'never')),
            CASE WHEN neglected THEN
                format('Run VACUUM capstan.%s, and see that autovacuum is on and has a worker to spare.', relname)
@@ -133,6 +136,7 @@ LANGUAGE sql AS $$
            END
     FROM capstan.schedules
     WHERE NOT paused AND (last_error IS NOT NULL OR next_fire_at < capstan.now() - interval '1 minute')
+        AND capstan_private.reaches(queue)
 $$;
 COMMENT ON FUNCTION capstan_private.check_schedules IS 'A row of health(). Private.';
 
@@ -144,7 +148,7 @@ LANGUAGE sql AS $$
                     'no queue has work waiting without a worker'),
            CASE WHEN count(*) > 0 THEN 'Start a worker, or ask capstan.queue_explain why claims come back empty.' END
     FROM capstan.queue_stats_snapshot
-    WHERE oldest_ready_age > interval '1 minute' AND processing = 0
+    WHERE oldest_ready_age > interval '1 minute' AND processing = 0 AND capstan_private.reaches(queue)
         AND queue NOT IN (
             SELECT name FROM capstan.workers, unnest(queues) AS name WHERE state = 'alive' AND name IS NOT NULL
         )
@@ -180,7 +184,7 @@ LANGUAGE sql SET enable_seqscan = off AS $$
                concat(coalesce('workflow ' || to_json(workflow_id), 'job ' || id), ' in ', to_json(queue),
                       ' for group ' || to_json(nullif(consumer_group, ''))) AS name
         FROM holder
-        WHERE queue IN (SELECT queue FROM capstan.queue WHERE ordered)
+        WHERE queue IN (SELECT queue FROM capstan.queue WHERE ordered AND capstan_private.reaches(queue))
     )
     SELECT count(*) = 0,
            coalesce('dead and holding up a partition: '
@@ -250,9 +254,9 @@ RETURN (SELECT string_agg(to_json(name)::text, ', ') FROM unnest(names[:10]) AS 
     || CASE WHEN cardinality(names) > 10 THEN format(' and %s more', cardinality(names) - 10) ELSE '' END;
 COMMENT ON FUNCTION capstan_private.some_names IS 'The first ten names, quoted, and how many are left out. Private.';
 
-CREATE FUNCTION capstan.health()
+CREATE FUNCTION capstan_private.health_checks()
 RETURNS TABLE (check_name text, ok boolean, detail text, hint text)
-LANGUAGE sql ROWS 10 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE sql ROWS 10 SET enable_seqscan = on AS $$
     SELECT 'background_worker', * FROM capstan_private.check_background_worker()
     UNION ALL SELECT 'preloaded', * FROM capstan_private.check_preloaded()
     UNION ALL SELECT 'vacuum_horizon', * FROM capstan_private.check_vacuum_horizon()
@@ -268,6 +272,11 @@ LANGUAGE sql ROWS 10 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET 
     UNION ALL SELECT 'handlers', * FROM capstan_private.check_handlers()
     UNION ALL SELECT 'sql_workers', * FROM capstan_private.check_sql_workers()
 $$;
+COMMENT ON FUNCTION capstan_private.health_checks IS 'The rows of health(). Private.';
+
+CREATE FUNCTION capstan.health()
+RETURNS TABLE (check_name text, ok boolean, detail text, hint text)
+AS 'MODULE_PATHNAME', 'capstan_health' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION capstan.health IS
     'Checks the background worker, what holds back vacuum, bloat, schedules, queues without workers, dead jobs that '
     'pile up or hold a line, the age of the statistics, the tables, the hints and their memory, handlers, and SQL workers. Each row says what was found and, where something can be done, what.';

@@ -1,4 +1,5 @@
 // metrics(): the snapshot, the counters and the health checks, for Prometheus. It reads no job.
+#include "access/reach.hpp"
 #include "monitor/exposition.hpp"
 #include "monitor/series.hpp"
 #include "pg/call/call.hpp"
@@ -27,7 +28,7 @@ void add_snapshot(Exposition& out) {
   static pg::Statement read_snapshot(R"(
       SELECT queue, consumer_group, kind, coalesce(date_part('epoch', oldest_ready_age), 0),
              ready, delayed, processing, lapsed, expired, dead, done
-      FROM capstan.queue_stats_snapshot)");
+      FROM capstan.queue_stats_snapshot WHERE capstan_private.reaches(queue))");
   const pg::Records rows = read_snapshot.run();
 
   out.start_family("entries", "gauge", "Jobs or workflows in each state, as of the last refresh.");
@@ -60,7 +61,8 @@ void add_histogram(Exposition& out, const Labels& labels, const shmem::Histogram
 }
 
 void add_counters(Exposition& out) {
-  const std::vector<shmem::Series> all = shmem::read_counters();
+  std::vector<shmem::Series> all = shmem::read_counters();
+  std::erase_if(all, [](const shmem::Series& series) { return !access::reaches(series.queue); });
   for (const CounterName& each : kCounterNames) {
     out.start_family(concat(each.name, "_total"), "counter", each.help);
     for (const shmem::Series& series : all) out.add(labels_of(series), number(series.totals.counts[each.counter]));
@@ -82,7 +84,7 @@ void add_hint_memory(Exposition& out) {
 }
 
 void add_health(Exposition& out) {
-  static pg::Statement read_checks("SELECT check_name, ok FROM capstan.health()");
+  static pg::Statement read_checks("SELECT check_name, ok FROM capstan_private.health_checks()");
   out.start_family("health_ok", "gauge", "1 if the check of capstan.health() passes, else 0.");
   for (const pg::Record& row : read_checks.run()) {
     out.add(Labels().with("check", row.get<Text>(0)), row.get<bool>(1) ? "1" : "0");

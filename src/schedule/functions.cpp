@@ -1,4 +1,5 @@
 // The entry points that functions.sql declares.
+#include "access/reach.hpp"
 #include "core/cron/ambiguity.hpp"
 #include "pg/call/call.hpp"
 #include "pg/call/user_code.hpp"
@@ -100,6 +101,7 @@ void read_target(pg::Call& call, Definition& definition, const Undecided& undeci
   definition.queue = undecided.queue.value_or(definition.queue);
   definition.overlap = undecided.overlap.value_or(definition.overlap);
   check_target(definition, run_as.has_value());
+  access::require(definition.queue);
   if (sql || run_as) definition.run_as = access::checked_run_as(run_as, kSqlQueue);
 }
 

@@ -7,8 +7,8 @@ namespace capstan::schedule {
 
 void record_run(pg::Text schedule, Instant scheduled_at, const StartedWork& run) {
   static pg::Statement insert(R"(
-      INSERT INTO capstan.schedule_run (id, consumer_group, workflow_id, schedule, scheduled_at, ordinal)
-      SELECT id, consumer_group, workflow_id, $1, $2,
+      INSERT INTO capstan.schedule_run (id, consumer_group, workflow_id, queue, schedule, scheduled_at, ordinal)
+      SELECT id, consumer_group, workflow_id, queue, $1, $2,
              coalesce((SELECT ordinal FROM capstan.schedule_run WHERE schedule = $1 ORDER BY ordinal DESC LIMIT 1), 0) + 1
       FROM capstan.entry WHERE id = coalesce($3, (SELECT id FROM capstan.workflow WHERE workflow_id = $4)))");
   insert.run(schedule, scheduled_at, run.job_id, run.workflow_id);

@@ -1,5 +1,6 @@
 #include "schedule/store.hpp"
 
+#include "access/reach.hpp"
 #include "pg/call/statement.hpp"
 #include "pg/value/text.hpp"
 #include "schedule/history.hpp"
@@ -36,6 +37,7 @@ optional<Schedule> find_locked(Text name) {
   const pg::Records rows = find.run(name);
   if (rows.empty()) return std::nullopt;
   const pg::Record& row = rows.front();
+  if (!access::reaches(row.get<Text>(2))) access::throw_out_of_reach();
   return Schedule{.name = name,
                   .definition = {.cron = row.get<Text>(0),
                                  .time_zone = row.get<Text>(1),
@@ -81,13 +83,14 @@ bool try_insert(Text name, const Definition& definition) {
 
 bool erase(Text name) {
   static pg::Statement remove("DELETE FROM capstan.schedule WHERE name = $1");
-  const bool existed = remove.run(name).processed > 0;
-  if (existed) erase_history(name);
-  return existed;
+  if (!find_locked(name)) return false;
+  remove.run(name);
+  erase_history(name);
+  return true;
 }
 
 bool is_stored_expression(Text cron) {
-  static pg::Statement find("SELECT FROM capstan.schedule WHERE cron = $1 LIMIT 1");
+  static pg::Statement find("SELECT FROM capstan.schedule WHERE cron = $1 AND capstan_private.reaches(queue) LIMIT 1");
   return find.run(cron).processed > 0;
 }
 
@@ -114,8 +117,9 @@ void save_progress(const Schedule& schedule, Instant not_before) {
 }
 
 pg::Vector<Text> lock_due(Instant now, int64_t limit) {
-  static pg::Statement find(
-      "SELECT name FROM capstan.schedule WHERE due_at <= $1 ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED");
+  static pg::Statement find(R"(
+      SELECT name FROM capstan.schedule WHERE due_at <= $1 AND capstan_private.reaches(queue)
+      ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED)");
   pg::Vector<Text> names;
   for (const pg::Record& row : find.run(now, limit)) names.push_back(row.get<Text>(0));
   return names;

@@ -40,3 +40,4 @@ COMMENT ON COLUMN capstan.schedule_run.started_at IS 'As in the view schedule_ru
 COMMENT ON COLUMN capstan.schedule_run.finished_at IS 'As in the view schedule_runs, once the run has ended.';
 COMMENT ON COLUMN capstan.schedule_run.status IS 'As in the view schedule_runs, once the run has ended.';
 COMMENT ON COLUMN capstan.schedule_run.error IS 'As in the view schedule_runs, once the run has ended.';
+COMMENT ON COLUMN capstan.schedule_run.queue IS 'The queue that it was started in, which decides who may see it.';

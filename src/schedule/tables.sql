@@ -44,6 +44,7 @@ CREATE TABLE capstan.schedule_run (
     workflow_id text COLLATE "C",
     status text,
     error text,
+    queue text COLLATE "C" NOT NULL,
     PRIMARY KEY (id, consumer_group)
 ) WITH (fillfactor = 85, vacuum_truncate = false);
 COMMENT ON TABLE capstan.schedule_run IS 'The latest runs of each schedule. Private.';

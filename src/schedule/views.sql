@@ -47,7 +47,8 @@ LEFT JOIN LATERAL (
     SELECT state, claimed_at, last_error FROM capstan.entry
     WHERE id = r.id AND consumer_group = r.consumer_group AND state IN ('w', 'r') LIMIT 1
 ) AS e ON true
-LEFT JOIN LATERAL (SELECT started_at FROM capstan.workflow WHERE id = r.id LIMIT 1) AS w ON true;
+LEFT JOIN LATERAL (SELECT started_at FROM capstan.workflow WHERE id = r.id LIMIT 1) AS w ON true
+WHERE capstan_private.shows('schedule_runs', r.queue);
 
 COMMENT ON VIEW capstan.schedule_runs IS
     'The latest runs of each schedule, from ticks, triggers and backfills. capstan.schedule_history says how many.';
@@ -61,4 +62,4 @@ COMMENT ON COLUMN capstan.schedule_runs.job_id IS 'The job, which for a SQL run 
 COMMENT ON COLUMN capstan.schedule_runs.workflow_id IS 'The workflow.';
 COMMENT ON COLUMN capstan.schedule_runs.consumer_group IS 'On a queue with groups, each has a row.';
 
-INSERT INTO capstan.access_rule VALUES ('schedules', 'viewer'), ('schedule_runs', 'admin');
+INSERT INTO capstan.access_rule VALUES ('schedules', 'viewer'), ('schedule_runs', 'viewer');

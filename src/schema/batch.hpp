@@ -21,6 +21,7 @@ inline constexpr pg::Column<std::optional<pg::Text>> kFinishQueue{12, "finish_qu
 inline constexpr pg::Column<std::optional<pg::Text>> kFinishName{13, "finish_name"};
 inline constexpr pg::Column<std::optional<Place>> kTimerPlace{14, "timer_place"};
 inline constexpr pg::Column<pg::Json> kFinishPayload{15, "finish_payload"};
+inline constexpr pg::Column<pg::Vector<pg::Text>> kReach{16, "reach"};
 
 inline constexpr pg::Index kPrimaryKey{0, "batch_pkey",
                                        "CREATE UNIQUE INDEX batch_pkey ON capstan.batch USING btree (batch)",

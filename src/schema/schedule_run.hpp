@@ -15,6 +15,7 @@ inline constexpr pg::Column<pg::Text> kConsumerGroup{6, "consumer_group"};
 inline constexpr pg::Column<std::optional<pg::Text>> kWorkflowId{7, "workflow_id"};
 inline constexpr pg::Column<std::optional<pg::Text>> kStatus{8, "status"};
 inline constexpr pg::Column<std::optional<pg::Text>> kError{9, "error"};
+inline constexpr pg::Column<pg::Text> kQueue{10, "queue"};
 
 inline constexpr pg::Index kPrimaryKey{
     0, "schedule_run_pkey",

@@ -46,7 +46,7 @@ pg::Table app_release::table("app_release", {kOrdinal, kRegisteredAt, kPromotedA
 pg::Table batch::table("batch",
                        {kBatchId, kCreatedAt, kTotal, kSucceeded, kFailed, kCancelled, kRetention, kSealedAt,
                         kCancelledAt, kFinishedAt, kFinishJobId, kBatch, kFinishQueue, kFinishName, kTimerPlace,
-                        kFinishPayload},
+                        kFinishPayload, kReach},
                        {kPrimaryKey, kById, kByTimerPlace});
 
 pg::Table batch_change::table("batch_change", {kBatchId, kTotal, kSucceeded, kFailed, kCancelled, kPlace},
@@ -172,7 +172,7 @@ pg::Table schedule::table(
 
 pg::Table schedule_run::table("schedule_run",
                               {kId, kOrdinal, kScheduledAt, kStartedAt, kFinishedAt, kSchedule, kConsumerGroup,
-                               kWorkflowId, kStatus, kError},
+                               kWorkflowId, kStatus, kError, kQueue},
                               {kPrimaryKey, kBySchedule});
 
 pg::Table stats_refresh::table("stats_refresh", {kOnlyRow, kRefreshedAt}, {kPrimaryKey});

@@ -3,13 +3,14 @@
 #include "pg/call/call.hpp"
 #include "pg/value/json.hpp"
 #include "queue/store/validation.hpp"
+#include "queue/store/check_queue.hpp"
 
 namespace capstan::queue {
 
 CAPSTAN_ACTIVATING_FUNCTION(batch_create) {
   constexpr Duration kDefaultRetention = Duration::seconds(7 * 86400);
   const Text name = required(call, "batch", check_name);
-  const std::optional<Text> finish_queue = optional(call, "finish_queue", check_name);
+  const std::optional<Text> finish_queue = optional(call, "finish_queue", check_queue);
   const std::optional<Text> finish_name = optional(call, "finish_name", check_name);
   const std::optional<Json> finish_payload = optional(call, "finish_payload", check_payload);
   const Duration retention = optional(call, "retention", check_not_negative).value_or(kDefaultRetention);

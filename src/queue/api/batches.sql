@@ -40,7 +40,11 @@ LATERAL (
            b.failed + coalesce(sum(c.failed), 0)::bigint, b.cancelled + coalesce(sum(c.cancelled), 0)::bigint
     FROM capstan.batch_change AS c
     WHERE c.batch_id = b.batch_id AND b.finished_at IS NULL
-) AS n (total, succeeded, failed, cancelled);
+) AS n (total, succeeded, failed, cancelled)
+WHERE capstan_private.shows('batches', (
+    SELECT min(pattern) FROM unnest(b.reach) AS pattern WHERE capstan_private.shows('batches', pattern)
+    HAVING count(*) = cardinality(b.reach)
+));
 COMMENT ON VIEW capstan.batches IS 'Every batch, with exact counts.';
 COMMENT ON COLUMN capstan.batches.batch IS 'The batch''s name.';
 COMMENT ON COLUMN capstan.batches.sealed IS 'Whether it has been sealed or cancelled.';

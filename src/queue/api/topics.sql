@@ -12,7 +12,7 @@ COMMENT ON FUNCTION capstan.topic_unbind IS
     'Removes a binding. The jobs that it brought stay. False if there is none.';
 
 CREATE VIEW capstan.topic_bindings AS
-SELECT b.pattern, b.queue FROM capstan.topic_binding AS b;
+SELECT b.pattern, b.queue FROM capstan.topic_binding AS b WHERE capstan_private.shows('topic_bindings', b.queue);
 COMMENT ON VIEW capstan.topic_bindings IS 'Which queues get which topics.';
 COMMENT ON COLUMN capstan.topic_bindings.pattern IS 'The topics.';
 COMMENT ON COLUMN capstan.topic_bindings.queue IS 'The queue that gets them.';

@@ -9,13 +9,14 @@
 #include "queue/store/locks.hpp"
 #include "queue/store/notes.hpp"
 #include "queue/store/timed_rows.hpp"
+#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
 
 pg::Row find_batch(Batches& batches, Text name) {
   const std::optional<pg::Row> row = batches.table().find(batch::kPrimaryKey, {pg::to_value(name)});
-  if (!row) throw_no_such_batch(name);
+  if (!row || !is_batch_in_reach(*row)) throw_no_such_batch(name);
   return *row;
 }
 
@@ -34,8 +35,10 @@ pg::Xid try_insert(Batches& batches, pg::Row& row) {
     if (found.presence == pg::Presence::arriving) other = found.xid;
     return true;
   });
-  if (batches.table().find(batch::kPrimaryKey, {pg::to_value(name)}))
+  if (const std::optional<pg::Row> existing = batches.table().find(batch::kPrimaryKey, {pg::to_value(name)})) {
+    if (!is_batch_in_reach(*existing)) access::throw_out_of_reach();
     throw Error(sqlstate::kInUse, concat("batch ", pg::quoted(name), " already exists"));
+  }
   if (other == 0) batches.table().insert(row);
   return other;
 }
@@ -50,6 +53,7 @@ void create_batch(const NewBatch& request) {
   for (const pg::Column<int64_t> count : {batch::kTotal, batch::kSucceeded, batch::kFailed, batch::kCancelled})
     row.set(count, 0);
   row.set(batch::kRetention, request.retention);
+  row.set(batch::kReach, access::reach().patterns());
   row.set(batch::kFinishQueue, request.finish_queue);
   row.set(batch::kFinishName, request.finish_name);
   row.set(batch::kFinishPayload, request.finish_payload);
@@ -94,7 +98,8 @@ size_t cancel_batch(Text name) {
 bool delete_batch(Text name) {
   Batches batches;
   std::optional<pg::Row> row = batches.table().find(batch::kPrimaryKey, {pg::to_value(name)});
-  if (!row || batches.table().lock(*row, pg::RowLock::exclusive, pg::Wait::block) != pg::Locked::yes) return false;
+  if (!row || !is_batch_in_reach(*row)) return false;
+  if (batches.table().lock(*row, pg::RowLock::exclusive, pg::Wait::block) != pg::Locked::yes) return false;
   if (!row->has(batch::kFinishedAt)) {
     throw Error(sqlstate::kWrongState, concat("batch ", pg::quoted(name), " has not finished"), {},
                 "End it with capstan.batch_cancel.");

@@ -9,6 +9,7 @@
 #include "queue/store/standing.hpp"
 #include "shmem/wait/interest.hpp"
 #include "shmem/wait/waiters.hpp"
+#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -72,7 +73,7 @@ JobResult result_of(JobId id, std::optional<Text> group, Duration wait) {
   bool was_live = false;
   const auto read = [&] {
     Entries entries(pg::Access::read);
-    const Standing job = standing_of(entries, id);
+    const Standing job = standing_in_reach(entries, id);
     answer = {};
     if (job.is_foreign) return false;
     const std::optional<Text> queue = queue_of(job);
@@ -100,6 +101,7 @@ JobResult result_of(JobId id, std::optional<Text> group, Duration wait) {
 std::optional<Entry> find_job(Entries& entries, JobId id, std::optional<Text> group) {
   std::optional<Entry> found;
   entries.each_copy(id, [&](Entry& row) {
+    if (!access::reaches(row.get(entry::kQueue))) return;
     if (kind_of(row) != Kind::job || (group && row.get(entry::kConsumerGroup) != group)) return;
     if (found)
       throw Error(sqlstate::kInvalidValue, concat("consumer_group is required, since job ", id, " is in several"));
@@ -110,7 +112,7 @@ std::optional<Entry> find_job(Entries& entries, JobId id, std::optional<Text> gr
 
 std::optional<Text> why_lost(Entries& entries, Lease lease, Instant now) {
   if (const std::optional<Entry> row = entries.find(lease); row && is_valid(lease, *row, now)) return std::nullopt;
-  const Standing job = standing_of(entries, lease.id);
+  const Standing job = standing_in_reach(entries, lease.id);
   for (const Entry& row : job.copies) {
     if (state_of(row) == State::processing && is_valid(lease, row, now)) return std::nullopt;
     for (const Attempt& attempt : attempts_of(row, now)) {

@@ -7,6 +7,7 @@
 #include "queue/store/locks.hpp"
 #include "queue/store/notes.hpp"
 #include "shmem/hints/cursor.hpp"
+#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -27,7 +28,8 @@ bool has_running_member(Entries& entries, int64_t batch_id) {
   shmem::Cursor leases(entries.table(), {.uncommitted = true, .expected = 16});
   leases.add_lane(kByPlace, kLeaseLane);
   while (pg::Sighting* found = leases.next()) {
-    if (found->row.get(entry::kBatchId) == batch_id && is_leased(Entry(found->row), now)) return true;
+    if (found->row.get(entry::kBatchId) == batch_id && is_leased(Entry(found->row), now) &&
+        access::reaches(found->row.get(entry::kQueue))) return true;
     found->row.discard();
   }
   return false;
@@ -62,7 +64,8 @@ void revisit_batch(int64_t batch_id) { insert_change({batch_id}); }
 
 int64_t join_batch(Entries& entries, Text name) {
   const std::optional<pg::Row> row = hold_batch(name);
-  if (!row) throw_no_such_batch(name);
+  // Whoever runs one of its jobs may add more.
+  if (!row || !(is_batch_in_reach(*row) || has_running_member(entries, row->get(batch::kBatchId)))) throw_no_such_batch(name);
   const auto refuse = [&](Text why, const char* detail = "") {
     throw Error(sqlstate::kWrongState, concat("batch ", pg::quoted(name), " ", why), detail);
   };
@@ -77,6 +80,10 @@ bool rejoin_batch(const Entry& dead) {
   const std::optional<pg::Row> row = hold_batch(dead.get(entry::kBatch).value());
   return row && row->get(batch::kBatchId) == dead.get(entry::kBatchId) && !row->has(batch::kFinishedAt) &&
          !row->has(batch::kCancelledAt);
+}
+
+bool is_batch_in_reach(const pg::Row& row) {
+  return access::reach().is_all() || std::ranges::all_of(row.get(batch::kReach), access::reaches);
 }
 
 void throw_no_such_batch(Text name) {

@@ -32,6 +32,8 @@ int64_t join_batch(Entries& entries, Text name);
 // For a dead job that is to be redriven. False if its batch is over.
 bool rejoin_batch(const Entry& dead);
 
+// Whether the caller reaches every queue that the role which created the batch did.
+bool is_batch_in_reach(const pg::Row& row);
 [[noreturn]] void throw_no_such_batch(Text name);
 
 }  // namespace capstan::queue

@@ -7,6 +7,7 @@
 #include "queue/store/standing.hpp"
 #include "schema/dependency.hpp"
 #include "shmem/wait/interest.hpp"
+#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -28,7 +29,7 @@ pg::Vector<JobId> unmet_dependencies(pg::Vector<JobId> ids) {
   pg::Vector<JobId> missing;
   for (const JobId id : ids) {
     const pg::Scratch scratch;
-    const Standing parent = standing_of(entries, id);
+    const Standing parent = standing_in_reach(entries, id);
     if (parent.is_foreign) throw_unknown_parent(id);
     if (parent.is_missing()) missing.push_back(id);
     if (!parent.has_succeeded()) unmet.push_back(id);
@@ -77,7 +78,7 @@ std::string describe_wait(Entries& entries, JobId child) {
   const auto is_dead = [&](JobId id) {
     bool found = false;
     const pg::Scratch scratch;
-    entries.each_copy(id, [&](Entry& row) { found |= state_of(row) == State::dead; });
+    entries.each_copy(id, [&](Entry& row) { found |= state_of(row) == State::dead && access::reaches(row.get(entry::kQueue)); });
     return found;
   };
   const auto dead = std::ranges::find_if(parents, is_dead);

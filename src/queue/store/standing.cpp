@@ -1,4 +1,5 @@
 #include "queue/store/standing.hpp"
+#include "access/reach.hpp"
 
 #include <algorithm>
 
@@ -33,6 +34,17 @@ Standing standing_of(Entries& entries, JobId id) {
   standing.tombstones = tombstones_of(id, &moment);
   standing.is_foreign |= is_arriving && standing.is_missing();
   return standing;
+}
+
+Standing standing_in_reach(Entries& entries, JobId id) {
+  Standing job = standing_of(entries, id);
+  const bool is_in_reach =
+      std::ranges::all_of(job.copies, [](const Entry& row) { return access::reaches(row.get(entry::kQueue)); }) &&
+      std::ranges::all_of(job.tombstones, access::reaches, &Tombstone::queue);
+  if (is_in_reach) return job;
+  Standing hidden;
+  hidden.is_foreign = true;
+  return hidden;
 }
 
 }  // namespace capstan::queue

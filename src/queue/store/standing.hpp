@@ -23,6 +23,8 @@ struct Standing {
 };
 
 Standing standing_of(Entries& entries, JobId id);
+// For an id that the caller has named. A job outside its queues is foreign, and has no copies or tombstones.
+Standing standing_in_reach(Entries& entries, JobId id);
 
 // Those who wait for one job's ending listen here, after shmem::note_interest.
 inline uint64_t ending_key_of(JobId id) { return mix(static_cast<uint64_t>(id), 18); }

@@ -111,3 +111,4 @@ COMMENT ON COLUMN capstan.batch_change.succeeded IS 'A part of that count in the
 COMMENT ON COLUMN capstan.batch_change.failed IS 'A part of that count in the view batches.';
 COMMENT ON COLUMN capstan.batch_change.cancelled IS 'A part of that count in the view batches.';
 COMMENT ON COLUMN capstan.batch_change.place IS 'Index key: when it was written.';
+COMMENT ON COLUMN capstan.batch.reach IS 'The queue patterns of the role that created it. It belongs to all of those queues.';

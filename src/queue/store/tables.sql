@@ -149,7 +149,8 @@ CREATE TABLE capstan.batch (
     finish_queue text COLLATE "C",
     finish_name text COLLATE "C",
     timer_place bytea,
-    finish_payload jsonb NOT NULL
+    finish_payload jsonb NOT NULL,
+    reach text[] COLLATE "C" NOT NULL
 ) WITH (fillfactor = 70, vacuum_truncate = false);
 CREATE UNIQUE INDEX batch_by_id ON capstan.batch (batch_id);
 CREATE INDEX batch_timer_place ON capstan.batch (timer_place) WHERE timer_place IS NOT NULL;

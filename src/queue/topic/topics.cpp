@@ -6,6 +6,7 @@
 #include "pg/value/json.hpp"
 #include "queue/store/locks.hpp"
 #include "schema/topic_binding.hpp"
+#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -92,6 +93,8 @@ pg::Vector<Text> queues_bound_to(Text topic) {
 
 void publish(Text topic, std::span<const Text> queues, Options options, const Item& item,
              FunctionRef<void(Text queue, JobId id)> visit) {
+  // To leave such a queue out would lose its job without a word.
+  if (!std::ranges::all_of(queues, access::reaches)) access::throw_out_of_reach();
   options.metadata = with_topic(options.metadata, topic);
   for (const Text queue : queues) {
     const pg::Scratch scratch;

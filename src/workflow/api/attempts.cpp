@@ -4,6 +4,7 @@
 #include "pg/value/json_parts.hpp"
 #include "workflow/api/arguments.hpp"
 #include "workflow/store/entry.hpp"
+#include "workflow/store/reach.hpp"
 
 namespace capstan::workflow {
 namespace {
@@ -27,7 +28,7 @@ pg::Vector<queue::Attempt> attempts_of(Workflows& workflows, Workflow workflow) 
 
 CAPSTAN_FUNCTION(workflow_attempts) {
   Workflows workflows(pg::Access::read);
-  const std::optional<Workflow> workflow = workflows.find(required(call, "workflow_id", check_key));
+  const std::optional<Workflow> workflow = if_in_reach(workflows.find(required(call, "workflow_id", check_key)));
   if (!workflow) return;
   for (const queue::Attempt& attempt : attempts_of(workflows, *workflow)) {
     call.add_row(attempt.number, attempt.worker, attempt.started_at, attempt.finished_at, attempt.outcome,

@@ -137,6 +137,8 @@ def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, old_install
     old.configure(PRELOAD, capstan__maintenance=False)
     old.restart()
     scene = fill(db)
+    with db.connect() as conn:
+        conn.execute("CREATE ROLE team; SELECT capstan.grant_access('team', 'viewer', '{fan*}')")
     expected = contents(db)
     new = new_server(shared_preload_libraries=preload)
     for server in (old, new):
@@ -158,6 +160,9 @@ def test_pg_upgrade_carries_everything_and_fires_nothing(new_server, old_install
         each.server.configure(capstan__maintenance=False)
         each.server.start()
         assert contents(each) == expected
+    with upgraded.connect() as conn:
+        conn.execute("SET ROLE team")
+        assert value(conn, "SELECT array_agg(DISTINCT queue) FROM capstan.jobs") == ["fanned"]
     new.configure(capstan__maintenance=True)
     new.restart()
     assert_work_resumes(upgraded, scene)

@@ -106,6 +106,16 @@ def test_a_role_that_loses_its_access_stops_with_the_job_in_hand(conn):
     assert effects(conn) == [0, 1, 2, 3]
 
 
+def test_a_handler_runs_only_while_its_role_has_its_queue(conn):
+    conn.execute("CREATE ROLE team LOGIN; SELECT capstan.grant_access('team', 'admin', '{q, other}')")
+    conn.execute("SET ROLE team; SELECT capstan.handler_create('q', 'note'); RESET ROLE")
+    enqueue(conn, "q", [1])
+    drained(conn)
+    conn.execute("SELECT capstan.revoke_access('team', queues => '{q}')")
+    assert 'role "team" has no worker access to queue "q"' in value(conn, "SELECT reason FROM capstan.handlers")
+    assert effects(conn) == [1]
+
+
 def test_concurrency_limits_order_pauses_and_groups_apply(conn):
     conn.execute("SELECT capstan.handler_create('q', 'gated', concurrency => 2)")
     close_gate(conn)
