@@ -1,9 +1,15 @@
 """A Node process that runs one system's side of a workload; see peers/main.js."""
 
+import json
+import shutil
 import subprocess
+import tarfile
+from functools import cache
+from pathlib import Path
 
-from capstan_dev import ROOT, require_node_modules
-from capstan_dev.processes import DevError
+from capstan_dev import ROOT, require_node_modules, scratch_directory
+from capstan_dev.packages import TYPESCRIPT_PACKAGE, micromamba
+from capstan_dev.processes import BUILD, DevError, output_of
 
 from .database import ROLE
 from .harness import Bench
@@ -12,21 +18,40 @@ from .queues.capstan import with_extension
 from .results import SUBJECT
 
 PEERS = ROOT / "bench/peers"
+# The least that the current Graphile Worker and pg-boss run on.
+NODE_VERSION = 22
+
+
+@cache
+def _command() -> list[str | Path]:
+    """The workloads run from a copy, beside the package as `npm pack` makes it."""
+    require_node_modules(PEERS)
+    prefix = BUILD / f"node-{NODE_VERSION}"
+    if not (prefix / "bin/node").exists():
+        micromamba("create", prefix, "--channel=conda-forge", "--override-channels", f"nodejs={NODE_VERSION}")
+    directory = scratch_directory("peers", for_server=False)
+    packed = output_of(["npm", "pack", "--ignore-scripts", TYPESCRIPT_PACKAGE], cwd=directory).split()[-1]
+    with tarfile.open(directory / packed) as archive:
+        archive.extractall(directory / "peers/node_modules")
+    (directory / "peers/node_modules/package").rename(directory / "peers/node_modules/pg-capstan")
+    (directory / "node_modules").symlink_to(PEERS / "node_modules")
+    for file in (PEERS / "package.json", *PEERS.glob("*.js")):
+        shutil.copy(file, directory / "peers")
+    return [prefix / "bin/node", "--no-deprecation", "--expose-gc", directory / "peers/main.js"]
 
 
 class NodePeer:
     """Stays alive between trials, so that they run on warm code and open connections."""
 
-    def __init__(self, bench: Bench, workload: str, system: str) -> None:
-        require_node_modules(PEERS)
-        require_node_modules(ROOT / "examples/node")
+    def __init__(self, bench: Bench, workload: str, system: str, **options: object) -> None:
+        command = _command()
         self.system = system
         db = bench.database()
         if system == SUBJECT:
             # The process checks its own counts, in views that a worker may not read.
             with_extension(db).execute(f"SELECT capstan.grant_access('{ROLE}', 'admin')")
         self._process = subprocess.Popen(
-            ["node", "--no-deprecation", PEERS / "main.js", workload, system, db.url, payload(200)],
+            [*command, workload, system, db.url, payload(200), json.dumps(options, default=str)],
             env=db.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -1,10 +1,15 @@
 // What the workloads share.
+import { Capstan, createLogger } from "pg-capstan";
 
 /**
  * @typedef {object} Setting
  * @property {string} url
  * @property {import("pg").Client} client
  * @property {Record<string, unknown>} payload
+ * @property {number} concurrency How many handlers run at once, and how many callers enqueue singly.
+ * @property {number} batch How many jobs a call enqueues.
+ * @property {boolean} [drainOnly] Leaves the enqueueing out of the time.
+ * @property {string} [redis] The path of its socket.
  */
 
 /** @typedef {(count: number) => Promise<number>} Trial */
@@ -26,6 +31,9 @@ export function inParallel(loops, body) {
 export async function countOf(client, rows) {
   return Number((await client.query(`SELECT count(*) FROM ${rows}`)).rows[0].count);
 }
+
+/** @param {string} url */
+export const openCapstan = (url) => new Capstan({ database: url, logger: createLogger({ level: "warn" }) });
 
 /** graphile-worker with its log silenced, since by default it prints a line for every job. */
 export async function quietGraphile() {

@@ -1,7 +1,6 @@
 // Five-step workflows a second, each begun, run and awaited in this process.
 import assert from "node:assert/strict";
-import { Runner } from "../../examples/node/runner.js";
-import { countOf, inParallel, secondsFor } from "./common.js";
+import { countOf, inParallel, openCapstan, secondsFor } from "./common.js";
 
 const STEPS = ["one", "two", "three", "four", "five"];
 const IN_FLIGHT = 128;
@@ -38,11 +37,11 @@ function timed({ client, payload }, run, rows) {
 /** @type {Record<string, import("./common.js").System>} */
 export const systems = {
   async capstan(setting) {
-    const runner = new Runner(
-      { database: { connectionString: setting.url }, queue: "default", concurrency: IN_FLIGHT },
-      { five: (context) => fiveSteps((name, body) => context.step(name, body)) },
-    );
-    return timed(setting, (input) => runner.run("five", input), {
+    const app = openCapstan(setting.url);
+    /** @type {import("pg-capstan").Workflow<unknown, number>} */
+    const five = app.workflow("five", (context) => fiveSteps((name, body) => context.step(name, body)));
+    await app.worker({ concurrency: 2 * IN_FLIGHT }).start();
+    return timed(setting, (input) => five.run(input), {
       succeeded: "capstan.workflows WHERE status = 'succeeded'",
       steps: "capstan.workflow_steps",
     });

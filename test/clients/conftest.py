@@ -3,8 +3,6 @@ from contextlib import closing
 import pytest
 from conformance import LANGUAGES, Stage
 
-from capstan_dev import ROOT
-
 
 @pytest.fixture
 def stage(db):
@@ -22,11 +20,3 @@ def served(request, shared_server):
         stage.worker(stage.language)
         yield stage
     database.drop()
-
-
-# TEMPORARY: until the server has queue_result and queue_lost_leases.
-def pytest_collection_modifyitems(items):
-    api = (ROOT / "sdk/api.json").read_text()
-    for item in items:
-        if any(it in item.name for it in ("cancel_reaches", "lost_lease_reaches", "_a_client_")):
-            item.add_marker(pytest.mark.skipif('"queue_result"' not in api, reason="the server lacks queue_result"))

@@ -5,28 +5,6 @@ const path = (name) => new URL(`../${name}`, import.meta.url);
 const api = JSON.parse(readFileSync(path("../api.json"), "utf8"));
 const { version } = JSON.parse(readFileSync(path("package.json"), "utf8"));
 
-// TEMPORARY: functions of this version that api.json does not have yet.
-const fields = (text) =>
-  text
-    .split(",")
-    .filter(Boolean)
-    .map((it) => ({ name: it.split(" ")[0], type: it.split(" ")[1], default: "NULL" }));
-for (const [name, args, columns] of [
-  ["queue_lost_leases", "leases uuid[]", "lease uuid,reason text"],
-  ["queue_result", "id bigint,wait interval,consumer_group text", "state text,result jsonb,error text"],
-  ["batch_create", "batch text,finish_queue text,finish_name text,finish_payload jsonb", ""],
-  ["batch_seal", "batch text", ""],
-  ["batch_cancel", "batch text", ""],
-  ["topic_bind", "pattern text,queue text", ""],
-  ["topic_publish", "topic text,payload jsonb", "queue text,id bigint"],
-]) {
-  if (api.functions.some((it) => it.name === name)) continue;
-  const result = { is_set: columns !== "", type: columns ? "record" : "void", columns: fields(columns) };
-  api.functions.push({ name, is_procedure: false, level: "worker", description: "", arguments: fields(args), result });
-}
-if (!api.views.some((it) => it.name === "batches")) api.views.push({ name: "batches", columns: fields("batch text") });
-// END TEMPORARY
-
 // What an argument of each SQL type accepts, and what a column of it gives. Any other type travels as text.
 const TYPES = {
   bigint: ["string | number | bigint", "string"],
@@ -73,12 +51,14 @@ function method({ name, description, level, arguments: list }) {
 const argumentsOf = (it) => (it.arguments.length ? block(it.arguments.map(argument), "  ") : "Record<string, never>");
 const typesOf = (list) => Object.fromEntries(list.map(({ name, type }) => [name, type]));
 const table = (list, describe) => JSON.stringify(Object.fromEntries(list.map((it) => [it.name, describe(it)])));
+// What to grant for the levels that several others include.
+const GRANT_FOR = { any: "worker", reader: "producer" };
 const signature = (it) => ({
   arguments: typesOf(it.arguments),
   returns: columnsOf(it).length > 0 ? typesOf(columnsOf(it)) : it.result.type,
   isSet: it.result.is_set,
   isProcedure: it.is_procedure,
-  level: it.level === "any" ? "worker" : it.level,
+  level: GRANT_FOR[it.level] ?? it.level,
 });
 
 mkdirSync(path("src/generated"), { recursive: true });

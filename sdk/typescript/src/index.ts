@@ -52,5 +52,5 @@ export type { Schema } from "./schema.js";
 export { JsonText } from "./values.js";
 export type { Job } from "./worker/job.js";
 export { Worker, type WorkerOptions } from "./worker/worker.js";
-export type { Child, Settled, WorkflowContext } from "./workflow/context.js";
+export type { Child, ChildOptions, Settled, WorkflowContext } from "./workflow/context.js";
 export type { Step, StepOptions } from "./workflow/steps.js";

@@ -50,8 +50,8 @@ abstract class Defined<Defaults> {
 
 export class Task<Payload = unknown, Result = unknown> extends Defined<JobOptions> {
   async enqueue(...[payload, options]: ValueAnd<Payload, EnqueueOptions>): Promise<JobHandle<Result>> {
-    await this.check(payload, "payload");
-    return this.app.enqueue(this.name, payload, withDefaults(this.defaults, options));
+    if (this.schema) await this.check(payload, "payload");
+    return await this.app.enqueue(this.name, payload, withDefaults(this.defaults, options));
   }
 
   /** All or none, in one round trip. */

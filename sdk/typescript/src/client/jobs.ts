@@ -83,10 +83,8 @@ function submit<T>(core: Core, name: string | undefined, options: EnqueueOptions
   });
 }
 
-const onQueue = <Options extends EnqueueOptions>(options: Options) => ({
-  ...options,
-  queue: options.queue ?? DEFAULT_QUEUE,
-});
+const onQueue = <Options extends EnqueueOptions>(options: Options): Options =>
+  options.queue === undefined ? { ...options, queue: DEFAULT_QUEUE } : options;
 
 /** A job has no id to give, so only a key that outlives it makes a second try harmless. */
 const keepsKey = ({ onConflict, dedupFor }: EnqueueOptions) => onConflict === "keep" && dedupFor !== undefined;

@@ -109,8 +109,9 @@ export const DEFAULT_QUEUE = "default";
 
 /** Options over defaults, where an option that is undefined counts as left out. */
 export function withDefaults<Options extends object>(defaults: object, options: Options | undefined): Options {
+  if (!options) return defaults as Options;
   const merged: Record<string, unknown> = { ...defaults };
-  for (const [key, value] of Object.entries(options ?? {})) {
+  for (const [key, value] of Object.entries(options)) {
     if (value !== undefined) merged[key] = key === "metadata" ? { ...(merged[key] as object), ...value } : value;
   }
   return merged as Options;
@@ -122,11 +123,17 @@ export function forDebounce(defaults: object): object {
   return { ...defaults, ...unset };
 }
 
+const argumentNames = new Map<string, string>();
+
+function argumentName(option: string): string {
+  let name = argumentNames.get(option);
+  if (!name) argumentNames.set(option, (name = option.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)));
+  return name;
+}
+
 export function toArguments(options: object): Record<string, unknown> {
   const result: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(options)) {
-    result[key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)] = value;
-  }
+  for (const [key, value] of Object.entries(options)) result[argumentName(key)] = value;
   return result;
 }
 

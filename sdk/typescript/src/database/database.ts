@@ -42,6 +42,7 @@ export class Database {
   readonly #shared = new Map<Shape, SharedCalls>();
   readonly #unfinished = new Set<Promise<unknown>>();
 
+  /** @internal The declarations must not need the types of pg. */
   constructor(
     source: pg.Pool | pg.PoolConfig,
     private readonly retryFor: number,

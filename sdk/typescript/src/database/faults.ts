@@ -27,13 +27,15 @@ export class ConnectionError extends errors.CapstanError {
 }
 
 type Report = errors.ServerReport & { message: string };
+type PrismaMeta = Report & { driverAdapterError?: { cause: unknown } };
 
 /** What the server said, if the error comes from there. */
 export function reportOf(error: unknown): Report | undefined {
   if (error instanceof errors.DatabaseError) return error;
-  const { code, severity, meta } = Object(error) as { code?: unknown; severity?: unknown; meta?: Partial<Report> };
-  if (typeof code === "string" && typeof severity === "string") return error as Report;
-  return typeof meta?.code === "string" ? (meta as Report) : undefined; // Prisma wraps it.
+  const { code, severity, meta } = Object(error) as { code?: unknown; severity?: unknown; meta?: PrismaMeta };
+  // Prisma wraps it in one of two ways, by its engine.
+  if (meta) return meta.driverAdapterError ? reportOf(meta.driverAdapterError.cause) : meta.code ? meta : undefined;
+  return typeof code === "string" && typeof severity === "string" ? (error as Report) : undefined;
 }
 
 export const sqlstateOf = (error: unknown): string => reportOf(error)?.code ?? "";

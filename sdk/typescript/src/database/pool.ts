@@ -1,11 +1,13 @@
 // A pool of node-postgres, with prepared statements and this package's errors.
 import { createHash } from "node:crypto";
+import { clearTimeout, setTimeout } from "node:timers";
 import pg from "pg";
 import { ignore, Semaphore, unlessAborted } from "../async.js";
 import { CapstanError } from "../errors.js";
 import type { Queryable } from "./connections.js";
 import { ConnectionError, sqlstateOf, translate } from "./faults.js";
 import type { Parameter, Row } from "./statements.js";
+import { queryText } from "./text-query.js";
 
 export interface QueryOptions {
   /** Gives up on a server that has not answered in this many milliseconds, as after a failover. */
@@ -16,15 +18,12 @@ export interface QueryOptions {
   level?: string;
 }
 
-const TEXT_ARRAY = 1009;
-const parseArray = pg.types.getTypeParser(TEXT_ARRAY as number) as (text: string) => unknown;
-const asText = (text: string) => text;
-const TYPES = { getTypeParser: (oid: number) => (oid === TEXT_ARRAY ? parseArray : asText) } as pg.CustomTypesConfig;
-
 // What a pooler in transaction mode makes of a prepared statement, before anything has run.
 const STATEMENT_IS_ELSEWHERE = /^(26000|42P05)/;
 const READ_ONLY = "25006";
 const STALE_PLAN = "0A000";
+// Going through the pool costs a tenth of a quick call, so a connection is kept this long for the next.
+const KEEP_MS = 5;
 
 const names = new Map<string, string>();
 
@@ -41,6 +40,8 @@ export class Pool {
   prepare: ((client: Queryable) => Promise<unknown>) | undefined;
   #preparesStatements = true;
   readonly #transactions: Semaphore;
+  readonly #kept: pg.PoolClient[] = [];
+  #keeping: NodeJS.Timeout | undefined;
 
   private constructor(
     private readonly pool: pg.Pool,
@@ -50,6 +51,7 @@ export class Pool {
     this.#transactions = new Semaphore(Math.max(1, pool.options.max - 2));
   }
 
+  /** @internal */
   static open(config: pg.PoolConfig): Pool {
     const defaults = { keepAlive: true, keepAliveInitialDelayMillis: 10_000, connectionTimeoutMillis: 10_000 };
     const pool = new pg.Pool({ ...defaults, fallback_application_name: "pg-capstan", ...config });
@@ -57,6 +59,7 @@ export class Pool {
     return new Pool(pool, true);
   }
 
+  /** @internal */
   static borrow(pool: pg.Pool): Pool {
     return new Pool(pool, false);
   }
@@ -71,15 +74,14 @@ export class Pool {
 
   async query(text: string, values: Parameter[], options: QueryOptions = {}): Promise<Row[]> {
     const { timeout, signal, level = "admin" } = options;
-    const client = await this.#connect();
+    const client = this.#kept.pop() ?? (await this.#connect());
     const name = this.#preparesStatements ? nameOf(text) : undefined;
     const hangUp = () => void (client as pg.PoolClient & pg.Client).end();
     let isSpoilt = false;
     signal?.addEventListener("abort", hangUp);
     try {
       signal?.throwIfAborted();
-      const query = { name, text, values, rowMode: "array" as const, types: TYPES, query_timeout: timeout };
-      return (await client.query<Row>(query)).rows;
+      return await queryText(client, text, values, name, timeout);
     } catch (cause) {
       const code = sqlstateOf(cause);
       if (!name || !STATEMENT_IS_ELSEWHERE.test(code)) {
@@ -92,7 +94,7 @@ export class Pool {
       this.#preparesStatements = false;
     } finally {
       signal?.removeEventListener("abort", hangUp);
-      this.#release(client, isSpoilt);
+      if (isSpoilt || signal?.aborted || !this.#keep(client)) this.#release(client, isSpoilt);
     }
     return this.query(text, values, options);
   }
@@ -127,15 +129,30 @@ export class Pool {
   }
 
   async close(): Promise<void> {
+    this.#releaseKept();
     if (this.isOwn && !this.pool.ending) await this.pool.end();
   }
+
+  #keep(client: pg.PoolClient): boolean {
+    if (!this.isOwn || this.prepare || this.pool.ending || this.pool.waitingCount > 0) return false;
+    this.#kept.push(client);
+    this.#keeping ??= setTimeout(this.#releaseKept, KEEP_MS);
+    return true;
+  }
+
+  readonly #releaseKept = (): void => {
+    clearTimeout(this.#keeping);
+    this.#keeping = undefined;
+    for (const client of this.#kept.splice(0)) this.#release(client, false);
+  };
 
   async #connect(): Promise<pg.PoolClient> {
     if (this.pool.ending) throw new CapstanError("the connection pool has been closed");
     let client: pg.PoolClient | undefined;
     try {
       client = await this.pool.connect();
-      client.on("error", ignore); // The query reports it. Without a listener it would end the process.
+      // The query, if there is one, reports it. The pool drops a broken connection when it comes back.
+      client.on("error", this.#releaseKept);
       if (this.prepare) await this.prepare(client);
     } catch (error) {
       if (client) this.#release(client, true);
@@ -147,6 +164,6 @@ export class Pool {
 
   #release(client: pg.PoolClient, isSpoilt: boolean): void {
     client.release(isSpoilt);
-    if (!isSpoilt) client.off("error", ignore);
+    client.off("error", this.#releaseKept);
   }
 }

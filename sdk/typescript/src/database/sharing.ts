@@ -2,15 +2,17 @@
 import { setImmediate } from "node:timers";
 import { type Deferred, deferred } from "../async.js";
 import { ConnectionError } from "./faults.js";
-import type { Parameter, Row, Shape } from "./statements.js";
+import { type Parameter, type Row, type Shape, shapeOf } from "./statements.js";
 
 const MOST_CALLS = 1000;
 const MOST_CHARACTERS = 4_000_000;
 const MOST_IN_FLIGHT = 2;
+// So many calls go in two halves, and this process works on one while the server works on the other.
+const WORTH_HALVING = 32;
 
 export type Send = (text: string, values: Parameter[]) => Promise<Row[]>;
 
-export const sizeOf = (values: Parameter[]): number => values.reduce((sum, it) => sum + (it?.length ?? 0), 0);
+const sizeOf = (values: Parameter[]): number => values.reduce((sum, it) => sum + (it?.length ?? 0), 0);
 
 /** How many of the first items may travel in one statement: at least one. */
 export function fitting<T>(items: readonly T[], size: (item: T) => number): number {
@@ -30,8 +32,23 @@ export async function sendTogether(send: Send, shape: Shape, calls: Parameter[][
   return results;
 }
 
+/** Enqueues that have no key and differ only in their payloads are one bulk enqueue, which costs the server less. */
+function sendInBulk(send: Send, { name, keys }: Shape, calls: Parameter[][]): Promise<Row[][]> | undefined {
+  if (name !== "queue_enqueue" || keys.some((key) => key.endsWith("_key"))) return undefined;
+  const [first, at] = [calls[0]!, keys.indexOf("payload")];
+  if (!calls.every((call) => call.every((value, index) => index === at || value === first[index]))) return undefined;
+  const bulk = shapeOf("queue_enqueue_batch", Object.fromEntries(keys.with(at, "payloads").map((key) => [key, true])));
+  const payloads = `[${calls.map((call) => call[at]).join(",")}]`;
+  return send(bulk.text, first.with(at, payloads)).then((rows) => rows.map((row) => [row]));
+}
+
+interface Waiting {
+  values: Parameter[];
+  rows: Deferred<Row[]>;
+}
+
 export class SharedCalls {
-  readonly #waiting: { values: Parameter[]; rows: Deferred<Row[]> }[] = [];
+  readonly #waiting: Waiting[] = [];
   #inFlight = 0;
 
   constructor(
@@ -42,33 +59,37 @@ export class SharedCalls {
   /** Travels with the calls of the same turn of the event loop, and those made while the server is busy. */
   call(values: Parameter[]): Promise<Row[]> {
     const rows = deferred<Row[]>();
-    if (this.#waiting.push({ values, rows }) === 1) setImmediate(() => void this.#flush());
+    if (this.#waiting.push({ values, rows }) === 1) setImmediate(this.#flush);
     return rows.promise;
   }
 
-  async #flush(): Promise<void> {
+  readonly #flush = (): void => {
     while (this.#waiting.length > 0 && this.#inFlight < MOST_IN_FLIGHT) {
-      const calls = this.#waiting.splice(
-        0,
-        fitting(this.#waiting, (call) => sizeOf(call.values)),
-      );
-      const values = calls.map((call) => call.values);
-      this.#inFlight++;
-      try {
-        const results =
-          calls.length === 1
-            ? [await this.send(this.shape.text, values[0]!)]
-            : await sendTogether(this.send, this.shape, values);
-        calls.forEach((call, index) => call.rows.resolve(results[index]!));
-      } catch (error) {
-        // The server has undone them all. One by one, a call that is refused or blocked troubles no other.
-        const goAlone = calls.length > 1 && !(error instanceof ConnectionError);
-        for (const call of calls) {
-          if (goAlone) call.rows.resolve(this.send(this.shape.text, call.values));
-          else call.rows.reject(error);
-        }
-      }
-      this.#inFlight--;
+      const count = fitting(this.#waiting, (call) => sizeOf(call.values));
+      const halves = this.#inFlight === 0 && count >= WORTH_HALVING;
+      void this.#sendAll(this.#waiting.splice(0, halves ? count >> 1 : count));
     }
+  };
+
+  async #sendAll(calls: Waiting[]): Promise<void> {
+    const { send, shape } = this;
+    const values = calls.map((call) => call.values);
+    this.#inFlight++;
+    try {
+      const results =
+        calls.length === 1
+          ? [await send(shape.text, values[0]!)]
+          : await (sendInBulk(send, shape, values) ?? sendTogether(send, shape, values));
+      calls.forEach((call, index) => call.rows.resolve(results[index]!));
+    } catch (error) {
+      // The server has undone them all. One by one, a call that is refused or blocked troubles no other.
+      const goAlone = calls.length > 1 && !(error instanceof ConnectionError);
+      for (const call of calls) {
+        if (goAlone) call.rows.resolve(send(shape.text, call.values));
+        else call.rows.reject(error);
+      }
+    }
+    this.#inFlight--;
+    this.#flush();
   }
 }

@@ -1,5 +1,6 @@
 // The SQL for a call or a query. Every parameter and column travels as text, so that all drivers, and any type
 // parsers that the application has set, give the same result.
+import pg from "pg";
 import { toInterval } from "../duration.js";
 import { EncodingError } from "../errors.js";
 import { FUNCTIONS, VIEWS, type Views } from "../generated/api.js";
@@ -154,9 +155,13 @@ export class Shape {
   }
 }
 
-// CALL has no select list, so its columns come as the driver gives them.
+const parseTextArray = pg.types.getTypeParser(1009 as number) as (text: string) => string[];
+
+// CALL has no select list in which to make JSON of an array.
 function readOutParameters(row: Row, types: Types): unknown {
-  return Object.fromEntries(Object.keys(types).map((name, index) => [name, row[index]]));
+  const read = (value: unknown, type: string) =>
+    typeof value === "string" && type === "text[]" ? parseTextArray(value) : value;
+  return Object.fromEntries(Object.entries(types).map(([name, type], index) => [name, read(row[index], type)]));
 }
 
 const shapes = new Map<string, Shape>();

@@ -35,8 +35,13 @@ const CHECK_SETUP = `SELECT current_database(), quote_ident(current_user),
                             has_parameter_privilege('capstan.fake_now', 'SET')::text`;
 const EMPTY = [
   "SELECT capstan.schedule_delete(schedule) FROM capstan.schedules",
+  "SELECT capstan.topic_unbind(pattern, queue) FROM capstan.topic_bindings",
+  "SELECT capstan.batch_cancel(batch) FROM capstan.batches WHERE finished_at IS NULL",
+  "SELECT capstan.batch_delete(batch) FROM capstan.batches",
   "SELECT capstan.workflow_delete(ARRAY(SELECT workflow_id FROM capstan.workflows))",
-  "SELECT capstan.queue_drop(queue) FROM (SELECT queue FROM capstan.jobs UNION SELECT queue FROM capstan.queues) AS known",
+  `SELECT capstan.queue_drop(queue) FROM (
+     SELECT queue FROM capstan.jobs UNION SELECT queue FROM capstan.queues UNION SELECT queue FROM capstan.partitions
+   ) AS known`,
 ];
 const NEXT_CHANGE = `
   SELECT date_part('epoch', min(at)) - date_part('epoch', capstan.now()) FROM (
@@ -45,7 +50,7 @@ const NEXT_CHANGE = `
     UNION ALL SELECT next_fire_at FROM capstan.schedules WHERE NOT paused AND $2
     UNION ALL SELECT next_change_at FROM unnest($1::text[]) AS queue, unnest('{job,workflow}'::text[]) AS kind,
                                          capstan.queue_explain(queue, kind)
-  ) AS changes (at) WHERE at > $3::timestamptz AND isfinite(at)`;
+  ) AS changes (at) WHERE at > $3::timestamptz AND at < capstan.now() + '900 years'`;
 
 export class Harness {
   readonly #app: Capstan;

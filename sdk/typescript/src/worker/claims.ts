@@ -1,6 +1,6 @@
 // The statement at the heart of a worker: the acks of finished jobs and the next claim, in one commit.
 import type { Core } from "../core.js";
-import { arrayLiteral, type Row } from "../database/statements.js";
+import type { Row } from "../database/statements.js";
 import type { JsonText } from "../values.js";
 import type { Work } from "./work.js";
 
@@ -19,37 +19,42 @@ export interface Ack {
   result: JsonText | undefined;
 }
 
-const ACKS = `capstan.queue_ack_batch($1::uuid[])
-  + (SELECT count(capstan.queue_ack((a->>0)::uuid, a->1)) FROM pg_catalog.jsonb_array_elements($2::jsonb) AS a)`;
 const seconds = (instant: string) => `pg_catalog.date_part('epoch', ${instant})`;
 const secondsLeft = (instant: string) => `${seconds(instant)} - (SELECT ${seconds("capstan.now()")})`;
 
 // The condition has no column in it, so it is evaluated before the claim begins.
-const STATEMENTS = {
-  none: `SELECT WHERE ${ACKS} < 0`,
+const statementsAround = (acks: string) => ({
+  none: `SELECT WHERE ${acks} < 0`,
   job: `SELECT lease, ${secondsLeft("lease_expires_at")}, id, name, payload, metadata, attempt, max_attempts,
                partition_key, ${seconds("enqueued_at")}, ${secondsLeft("timeout_at")}, batch
-        FROM capstan.queue_claim($3, $4, max_jobs => $5, consumer_group => $6) WHERE (SELECT ${ACKS}) >= 0`,
+        FROM capstan.queue_claim($2, $3, max_jobs => $4, consumer_group => $5) WHERE (SELECT ${acks}) >= 0`,
   workflow: `SELECT lease, ${secondsLeft("lease_expires_at")}, workflow_id, name, input, metadata, attempt, steps,
                     cancel_pending
-             FROM capstan.workflow_claim($3, $4, max_workflows => $5, app => $6, app_version => $7)
-             WHERE (SELECT ${ACKS}) >= 0`,
-};
+             FROM capstan.workflow_claim($2, $3, max_workflows => $4, app => $5, app_version => $6)
+             WHERE (SELECT ${acks}) >= 0`,
+});
+
+const WITHOUT_RESULTS = statementsAround("capstan.queue_ack_batch($1)");
+const WITH_RESULTS = statementsAround(
+  "(SELECT count(capstan.queue_ack((a->>0)::uuid, a->1)) FROM pg_catalog.jsonb_array_elements($1) AS a)",
+);
 
 const PATIENCE_MS = 60_000;
 
 /** The rows of a claim, in the columns above. It never waits for work, so that the acks commit at once. */
 export function exchange({ db, app, appVersion }: Core, acks: Ack[], claim: Claim | undefined): Promise<Row[]> {
-  const leases: string[] = [];
-  const results: string[] = [];
-  for (const { work, result } of acks) {
-    if (result) results.push(`["${work.lease}",${result.text}]`);
-    else leases.push(work.lease);
-  }
-  const values: (string | null)[] = [arrayLiteral(leases), `[${results.join(",")}]`];
+  const hasResults = acks.some((ack) => ack.result);
+  const values: (string | null)[] = [
+    hasResults
+      ? `[${acks.map(({ work, result }) => `["${work.lease}"${result ? `,${result.text}` : ""}]`).join(",")}]`
+      : `{${acks.map(({ work }) => work.lease).join(",")}}`,
+  ];
   if (claim) {
     const scope = claim.kind === "job" ? [claim.consumerGroup] : [app, appVersion];
     values.push(claim.queue, claim.worker, String(claim.count), ...scope.map((it) => it ?? null));
   }
-  return db.aside.query(STATEMENTS[claim?.kind ?? "none"], values, { timeout: PATIENCE_MS, level: "worker" });
+  return db.aside.query((hasResults ? WITH_RESULTS : WITHOUT_RESULTS)[claim?.kind ?? "none"], values, {
+    timeout: PATIENCE_MS,
+    level: "worker",
+  });
 }

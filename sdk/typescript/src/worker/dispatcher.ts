@@ -17,6 +17,8 @@ import { Leases } from "./leases.js";
 import type { Host, Work } from "./work.js";
 
 const MOST_EXCHANGES = 2;
+// From this concurrency on, the server works on one half of the slots while this process works on the other.
+const WORTH_HALVING = 8;
 const LARGEST_CLAIM = 1000;
 const REFUSED_CLAIM_PAUSE_MS = 5000;
 const BEGIN_LEASE_MS = 300_000;
@@ -135,8 +137,9 @@ export class Dispatcher implements Host {
     if (this.#closed.signal.aborted) return;
     const { concurrency, consumerGroup, workerName } = this.options;
     if (this.#mayHoldUnseenLeases && this.#reserved === 0) void this.#releaseUnseenLeases();
+    const share = concurrency < WORTH_HALVING ? concurrency : Math.ceil(concurrency / MOST_EXCHANGES);
     while (this.#exchanges < MOST_EXCHANGES) {
-      const count = Math.min(this.#free(), LARGEST_CLAIM);
+      const count = Math.min(this.#free(), share, LARGEST_CLAIM);
       const lane = count > 0 ? this.lanes.next() : undefined;
       if (!lane && this.#acks.length === 0) break;
       void this.#exchange(lane, lane ? count : 0);

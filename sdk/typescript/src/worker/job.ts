@@ -9,7 +9,7 @@ import * as errors from "../errors.js";
 import type { Metadata } from "../middleware.js";
 import { validate } from "../schema.js";
 import { decode, encode, encodeOutput, fromPlainJson, type JsonText } from "../values.js";
-import { type Host, UNKNOWN_NAME_DELAY, type Work } from "./work.js";
+import { delayForUnknownName, type Host, type Work } from "./work.js";
 
 /** The second argument of a task's handler. */
 export interface Job {
@@ -121,7 +121,7 @@ export class JobRun implements Work, Job {
     if (!task) {
       this.#log("warn", "job given back, since this worker has no such task");
       this.isSettling = true;
-      await core.db.call("queue_release", { lease: this.lease, delay: UNKNOWN_NAME_DELAY }, policy);
+      await core.db.call("queue_release", { lease: this.lease, delay: delayForUnknownName(this.#host) }, policy);
       return;
     }
     const timeoutMs = this.#row[10] === null ? Infinity : Number(this.#row[10]) * 1000;

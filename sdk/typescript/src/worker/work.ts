@@ -25,5 +25,5 @@ export interface Host {
   skip?: ((ms: number) => void) | undefined;
 }
 
-/** How long work whose name is unknown here is left for a worker that knows it. */
-export const UNKNOWN_NAME_DELAY = "5 seconds";
+/** How long work whose name is unknown here is left for a worker that knows it. In a test there is none. */
+export const delayForUnknownName = (host: Host): string => (host.skip ? "1000 years" : "5 seconds");

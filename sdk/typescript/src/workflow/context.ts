@@ -19,6 +19,11 @@ interface Timeout {
   timeout?: Duration | undefined;
 }
 
+export interface ChildOptions extends WorkflowOptions {
+  /** Sends this workflow `{ workflow_id, status, output, error }` on this topic when the child ends. */
+  parentTopic?: string | undefined;
+}
+
 /** A workflow that this one has started. */
 export interface Child<Output = unknown> {
   readonly id: string;
@@ -131,10 +136,10 @@ export class WorkflowContext {
   /** Starts a child, exactly once. One that is named by a string takes this workflow's queue. */
   start<Input, Output>(
     workflow: Workflow<Input, Output>,
-    ...rest: ValueAnd<NoInfer<Input>, WorkflowOptions>
+    ...rest: ValueAnd<NoInfer<Input>, ChildOptions>
   ): Promise<Child<Output>>;
-  start<Output = unknown>(name: string, input?: unknown, options?: WorkflowOptions): Promise<Child<Output>>;
-  start(workflow: Workflow | string, input?: unknown, given?: WorkflowOptions): Promise<Child> {
+  start<Output = unknown>(name: string, input?: unknown, options?: ChildOptions): Promise<Child<Output>>;
+  start(workflow: Workflow | string, input?: unknown, given?: ChildOptions): Promise<Child> {
     const run = this.#run;
     const isNamed = typeof workflow === "string";
     const options = withDefaults(isNamed ? { queue: this.queue } : workflow.defaults, given);

@@ -45,10 +45,6 @@ export class History {
     this.#nextOrder = steps.length;
   }
 
-  get hasReady(): boolean {
-    return this.#ready.length > 0;
-  }
-
   at(position: number): RecordedStep | undefined {
     return this.#recorded.get(position)?.step;
   }

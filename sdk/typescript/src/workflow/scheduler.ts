@@ -6,8 +6,8 @@
 //
 // A run that must end early is not unwound by an exception, which the workflow's own catch and finally blocks would
 // see. Its promises are left pending, and the garbage collector takes them.
-import { AsyncLocalStorage } from "node:async_hooks";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { nextTick } from "node:process";
+import { setImmediate } from "node:timers/promises";
 import { atMost, type Deferred, deferred, ignore, LazyAbort, never } from "../async.js";
 import type { FunctionName } from "../database/database.js";
 import { sqlstateOf } from "../database/faults.js";
@@ -40,8 +40,11 @@ const LINGER_MS = 1000;
 // How often waits are looked at while a step keeps the run from suspending.
 const POLL_MS = 200;
 
-/** The run whose step the current code belongs to. */
-export const insideStep = new AsyncLocalStorage<Scheduler>();
+// A long replay lets heartbeats through after this many outcomes.
+const OUTCOMES_IN_A_ROW = 1000;
+
+/** Calls back when no promise callback is left to run: a tick that is asked for from one comes after them all. */
+const afterMicrotasks = (callback: () => void) => void Promise.resolve(callback).then(nextTick);
 
 const shapeId = ({ name, args }: Joinable) =>
   name +
@@ -50,6 +53,11 @@ const shapeId = ({ name, args }: Joinable) =>
     .join();
 const sizeOf = ({ args }: Joinable) =>
   Object.values(args).reduce((sum: number, it) => sum + (it instanceof JsonText ? it.text.length : 0), 0);
+
+function countJoinable(first: Joinable, turns: Turn[]): number {
+  const id = shapeId(first);
+  return fitting(turns, (turn) => (typeof turn !== "function" && shapeId(turn) === id ? sizeOf(turn) : Infinity));
+}
 
 export class Scheduler {
   readonly history: History;
@@ -64,9 +72,12 @@ export class Scheduler {
   readonly #running = new Set<Call>();
   /** The waits that have no outcome yet. `due` is when the server's deadline will have passed. */
   readonly #waits = new Map<Call, { ask: Ask; afterMs: number; due?: number }>();
-  #losers: Call[] = [];
+  readonly #losers: Call[] = [];
+  /** Abandoned waits that may yet keep the run from suspending. */
+  readonly #mayBeRegistered: number[] = [];
   #ending: Ending | undefined;
   #interruption: { interruption: unknown } | undefined;
+  #isWorkflowsTurn = false;
   #owesCancel = false;
   #lookedAt = 0;
   #changed: Deferred<void> | undefined;
@@ -99,9 +110,11 @@ export class Scheduler {
     return this.request(name, name === "capstan.recv" ? "receive" : "wait", perform, read);
   }
 
+  /** The workflow's own code runs only in answer to an outcome. At any other time, the caller is a step's body. */
   refuseInsideStep(name: string): void {
-    if (insideStep.getStore() !== this) return;
-    throw new TypeError(`"${name}" is called inside a step, where a replay would not reach it: move it out`);
+    if (this.#isWorkflowsTurn || this.onStop.size === 0) return;
+    const where = "inside a step, or after awaiting something that is not of the context";
+    throw new TypeError(`"${name}" is called ${where}, so a replay would not reach it at the same point`);
   }
 
   call<Name extends FunctionName>(name: Name, args: Omit<Arguments[Name], "lease">): Promise<Results[Name]> {
@@ -133,12 +146,14 @@ export class Scheduler {
       if (this.leaving.reason) return this.interrupt(new Snooze(0));
       if (call.kind === "step" && this.cancelPending && (await this.#takesCancel(call))) return;
       this.#running.add(call);
-      void work()
-        .catch((error: unknown) => this.interrupt(error))
-        .finally(() => {
-          this.#running.delete(call);
-          this.#notify();
-        });
+      const leave = () => {
+        this.#running.delete(call);
+        this.#notify();
+      };
+      work().then(leave, (error: unknown) => {
+        this.interrupt(error);
+        leave();
+      });
     });
   }
 
@@ -168,15 +183,17 @@ export class Scheduler {
   }
 
   async run(workflow: () => Promise<unknown>): Promise<Halt> {
-    workflow().then(
-      (output) => void this.end({ output }),
-      (error: unknown) => void this.end({ error }),
-    );
     try {
-      await nextTurn();
-      for (;;) {
+      await this.#letWorkflowRun(() => {
+        workflow().then(
+          (output) => void this.end({ output }),
+          (error: unknown) => void this.end({ error }),
+        );
+      });
+      for (let count = 1; ; count++) {
         const halt = await this.#advance();
         if (halt) return halt;
+        if (count % OUTCOMES_IN_A_ROW === 0) await setImmediate();
       }
     } catch (interruption) {
       if (interruption instanceof LeaseLostError) this.stop(new StoppedError("lease_lost"));
@@ -188,20 +205,28 @@ export class Scheduler {
     }
   }
 
-  async #advance(): Promise<Halt | undefined | void> {
+  #letWorkflowRun(resume: () => void): Promise<void> {
+    this.#isWorkflowsTurn = true;
+    resume();
+    return new Promise((resolve) => {
+      afterMicrotasks(() => {
+        this.#isWorkflowsTurn = false;
+        resolve();
+      });
+    });
+  }
+
+  #advance(): Halt | Promise<Halt | void> {
     if (this.stopped) return { interruption: this.stopped };
     const isOver = this.#interruption ?? this.#ending;
     if (!isOver) {
       for (const call of this.#losers.splice(0)) if (call.isLost && call.state === "open") this.#abandon(call);
       const ready = this.history.takeReady();
-      if (ready) {
-        this.#deliver(ready.call, ready.outcome);
-        return nextTurn();
-      }
+      if (ready) return this.#letWorkflowRun(() => this.#deliver(ready.call, ready.outcome));
     }
     if (!this.host) return isOver ?? "replayed";
     if (this.#turns.length > 0) return this.#takeTurn();
-    if (!isOver) return this.#idle();
+    if (!isOver) return this.#waits.size > 0 ? this.#idle() : this.#change();
     for (const call of this.#running) if (!call.isLost) return this.#change();
     return isOver;
   }
@@ -256,12 +281,15 @@ export class Scheduler {
     const { position } = call;
     call.state = "abandoned";
     this.#waits.delete(call);
-    // Any later outcome was recorded after an earlier run had done this.
-    if (this.history.at(position) || this.history.hasReady) return;
-    this.#turns.unshift(async () => {
-      await this.call("workflow_abandon_wait", { step_id: position }).catch((error: unknown) => {
-        if (!(error instanceof WrongStateError)) throw error; // It lost before the server had heard of it.
-      });
+    if (this.history.at(position)) return;
+    // During a replay an earlier run has nearly always dealt with it.
+    if (this.hasRecorded) this.#turns.unshift(() => this.#unregister(position));
+    else this.#mayBeRegistered.push(position);
+  }
+
+  async #unregister(position: number): Promise<void> {
+    await this.call("workflow_abandon_wait", { step_id: position }).catch((error: unknown) => {
+      if (!(error instanceof WrongStateError)) throw error; // It lost before the server had heard of it.
     });
   }
 
@@ -291,13 +319,15 @@ export class Scheduler {
   }
 
   /** Nothing is ready: sleeps until something may be, or suspends. */
-  async #idle(): Promise<Halt | undefined | void> {
-    if (this.#waits.size === 0) return this.#change();
+  async #idle(): Promise<Halt | void> {
     let soonest = Infinity;
+    let isWaiting = false;
     for (const [call, { due }] of this.#waits) {
       if (due === undefined) return void this.#turns.push(() => this.#ask(call));
       if (due > this.#lookedAt && !call.isLost) soonest = Math.min(soonest, due);
+      isWaiting ||= !call.isLost;
     }
+    if (!isWaiting) return this.#change();
     const now = performance.now();
     const lingers = soonest - now <= LINGER_MS && !this.host!.skip && !this.leaving.reason;
     if (this.#running.size > 0 || lingers) {
@@ -307,6 +337,7 @@ export class Scheduler {
     this.isSuspending = true;
     if (await this.call("workflow_suspend", {})) return "suspended";
     this.isSuspending = false;
+    for (const position of this.#mayBeRegistered.splice(0)) await this.#unregister(position);
     this.#lookAgain();
   }
 
@@ -316,10 +347,7 @@ export class Scheduler {
       this.#turns.shift();
       return first();
     }
-    const id = shapeId(first);
-    const others = this.#turns.findIndex((turn) => typeof turn === "function" || shapeId(turn) !== id);
-    const alike = this.#turns.slice(0, others < 0 ? undefined : others) as Joinable[];
-    const turns = this.#turns.splice(0, fitting(alike, sizeOf)) as Joinable[];
+    const turns = this.#turns.splice(0, this.#turns.length > 1 ? countJoinable(first, this.#turns) : 1) as Joinable[];
     const { core, policy } = this.host!;
     if (turns.length > 1) {
       const calls = turns.map((turn) => turn.args as Arguments[Joinable["name"]]);
@@ -339,13 +367,12 @@ export class Scheduler {
   }
 
   /** Resolves after the next change, once the code that made it has run on as far as it can. */
-  async #change(): Promise<void> {
-    await (this.#changed ??= deferred()).promise;
-    await nextTurn();
+  #change(): Promise<void> {
+    return (this.#changed ??= deferred()).promise;
   }
 
   #notify(): void {
-    this.#changed?.resolve();
+    if (this.#changed) afterMicrotasks(this.#changed.resolve);
     this.#changed = undefined;
   }
 }

@@ -8,7 +8,7 @@ import * as errors from "../errors.js";
 import type { Results } from "../generated/api.js";
 import { encode, encodeOutput, type JsonText } from "../values.js";
 import type { Call } from "./history.js";
-import { insideStep, type Scheduler } from "./scheduler.js";
+import type { Scheduler } from "./scheduler.js";
 
 export interface StepOptions {
   /** How many tries the step gets. The default is 5. */
@@ -115,9 +115,8 @@ class Try implements Step {
       timeoutMs < LONGEST_TIMER ? setTimeout(stop, timeoutMs, new errors.StoppedError("timeout")) : undefined;
     this.#run.onStop.add(stop);
     try {
-      const finished = (async () => insideStep.run(this.#run, body))();
-      const value = await (timer ? unlessAborted(finished, this.signal) : finished);
-      await this.#writing;
+      const value = await (timer ? unlessAborted(Promise.resolve(body()), this.signal) : body());
+      if (this.#writing) await this.#writing;
       return encodeOutput(value, "output");
     } catch (error) {
       if (this.#abort.reason?.reason === "timeout") throw new errors.TimeoutError("the step ran past its timeout");
@@ -128,7 +127,7 @@ class Try implements Step {
       this.#run.onStop.delete(stop);
       this.#isOver = true;
       // A write that is on its way must not land among those of the next try.
-      await this.#writing?.catch(ignore);
+      if (this.#writing) await this.#writing.catch(ignore);
     }
   }
 }

@@ -7,7 +7,7 @@ import type { LogLevel } from "../log.js";
 import { validate } from "../schema.js";
 import { decode, encodeOutput } from "../values.js";
 import { readMetadata } from "../worker/job.js";
-import { type Host, UNKNOWN_NAME_DELAY, type Work } from "../worker/work.js";
+import { delayForUnknownName, type Host, type Work } from "../worker/work.js";
 import { type Identity, WorkflowContext } from "./context.js";
 import type { RecordedStep } from "./history.js";
 import { type Halt, Scheduler } from "./scheduler.js";
@@ -88,7 +88,7 @@ export class WorkflowRun implements Work {
     if (!workflow) {
       this.#hasHalted = true;
       this.#log("warn", "workflow given back, since this worker has no such workflow");
-      await this.#scheduler.call("queue_release", { delay: UNKNOWN_NAME_DELAY });
+      await this.#scheduler.call("queue_release", { delay: delayForUnknownName(this.host) });
       return undefined;
     }
     const halt = await this.#play(workflow);
