@@ -7,7 +7,7 @@ CREATE VIEW capstan_private.error_code (sqlstate, name, meaning) AS VALUES
     ('QC003', 'key_held',
      'The deduplication key is held. DETAIL is a JSON object with `queue`, `keys` and `total`.'),
     ('QC004', 'not_found',
-     'There is no such workflow, schedule, consumer group, role, version or fork point.'),
+     'There is no such workflow, job, batch, schedule, consumer group, role, version or fork point.'),
     ('QC005', 'in_use',
      'The name or id is in use, or belongs to another app.'),
     ('QC006', 'replay_mismatch',

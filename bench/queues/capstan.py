@@ -63,3 +63,14 @@ class Capstan(LeasingQueue):
 
     def count(self) -> int:
         return int(self.db.value("SELECT count(*) FROM capstan.jobs"))
+
+
+class CapstanInBatch(Capstan):
+    """Every job belongs to one batch."""
+
+    def install(self) -> None:
+        super().install()
+        self.db.execute("SELECT capstan.batch_create('all')")
+
+    def insert(self, jobs: int) -> None:
+        self._insert(jobs, "q", "batch => 'all'", "")

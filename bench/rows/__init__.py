@@ -45,6 +45,7 @@ ROWS = [
     Row("throughput", throughput.enqueue_batch, BOTH),
     Row("throughput", throughput.claim, BOTH),
     Row("throughput", throughput.claim_batch, BOTH),
+    Row("throughput", throughput.in_batch),
     Row("variations", throughput.clients),
     Row("variations", throughput.payloads),
     Row("variations", throughput.unprepared),

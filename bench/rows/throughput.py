@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..database import Load
 from ..harness import Bench, Trial
 from ..queues import Baseline, Capstan, Floor, PgQ, Queue, Sink
+from ..queues.capstan import CapstanInBatch
 from ..results import Result, Samples, at_least
 
 RATE = "jobs/s"
@@ -52,6 +53,16 @@ def claim_batch(bench: Bench) -> Iterator[Result]:
     samples = _claims(bench, Load(batch=100), Capstan, Baseline)
     must, aim = at_least(1.3, "baseline"), at_least(2.5, "baseline")
     yield Result("Claim 100, ack 100", RATE, samples, [must], [aim])
+
+
+def in_batch(bench: Bench) -> Iterator[Result]:
+    """claim 100 and ack 100 of one batch's jobs, beside jobs that are in none"""
+    load, outside = Load(batch=100, clients=4), "outside a batch"
+    with bench.scope():
+        members, others = CapstanInBatch(bench.database(), load), Capstan(bench.database(), load)
+        samples = bench.race({members.name: members.drain, outside: others.drain}, load)
+    must, aim = at_least(0.7, outside), at_least(0.9, outside)
+    yield Result("Claim 100, ack 100, all in one batch, 4 clients", RATE, samples, [must], [aim])
 
 
 def pgq(bench: Bench) -> Iterator[Result]:

@@ -21,6 +21,7 @@ SELECT capstan.queue_claim('limited', 'other');
 SELECT capstan.queue_pause('limited', 'c');
 SELECT capstan.queue_subscribe('fanned', 'a'), capstan.queue_subscribe('fanned', 'b');
 SELECT capstan.queue_enqueue('fanned', '9');
+SELECT capstan.batch_create('import', 'jobs'), capstan.batch_create('over'), capstan.batch_seal('over');
 
 SELECT capstan.app_register_version('shop', 'v1');
 SELECT capstan.workflow_complete(lease, '"shipped"')
@@ -61,6 +62,7 @@ PLAUSIBLE_BY_NAME = {
     "workflow_id": "'running'",
     "workflow_ids": "'{running}'",
     "schedule": "'daily'",
+    "batch": "'import'",
     "cron": "'0 * * * *'",
     "app": "'shop'",
     "old_app": "'shop'",
@@ -71,6 +73,8 @@ PLAUSIBLE_BY_NAME = {
 }
 # What a call needs besides, or instead of, plausible values for its required arguments.
 PARTICULAR = {
+    "batch_create": {"batch": "'new'"},
+    "batch_delete": {"batch": "'over'"},
     "schedule_create": {"schedule": "'new'", "queue": "'jobs'"},
     "handler_create": {"function": "'jsonb_typeof(jsonb)'"},
     "schedule_backfill": {"since": "'2029-12-30'"},

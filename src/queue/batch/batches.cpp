@@ -23,6 +23,8 @@ pg::Row find_batch(Batches& batches, Text name) {
 pg::Row lock_batch(Batches& batches, Text name) {
   pg::Row row = find_batch(batches, name);
   if (batches.table().lock(row, pg::RowLock::exclusive, pg::Wait::block) != pg::Locked::yes) throw_no_such_batch(name);
+  // Until then, sweeps pass over its changes.
+  shmem::wake_at_commit(kNotesKey);
   return row;
 }
 

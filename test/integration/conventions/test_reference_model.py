@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 
-from support.model import claim_calls, job_calls, settings_calls, workflow_calls
+from support.model import claim_calls, job_calls, relation_calls, settings_calls, workflow_calls
 from support.model.run import Profile, Run
 from support.tallies import make_tallies
 
@@ -46,6 +46,7 @@ CORE = {
 LIMITS = {settings_calls.configure: 3}
 KEYS = {job_calls.enqueue_with_key: 14, job_calls.find: 3, job_calls.enqueue: 4}
 GROUPS = {settings_calls.subscribe: 3, settings_calls.unsubscribe: 0.5}
+RELATIONS = {relation_calls.enqueue_member: 12, relation_calls.enqueue_dependent: 6, job_calls.enqueue: 2}
 WORKFLOWS = {
     workflow_calls.start: 10,
     workflow_calls.claim: 30,
@@ -70,6 +71,7 @@ PROFILES = {
     "limits": Profile(CORE | LIMITS, EVERY_LIMIT, PARTITIONS),
     "ordering": Profile(CORE | LIMITS, ("ordered",) * 3 + ("fair",), PARTITIONS),
     "keys": Profile(CORE | KEYS),
+    "relations": Profile(CORE | RELATIONS),
     "groups": Profile(CORE | LIMITS | KEYS | GROUPS, EVERY_LIMIT, PARTITIONS),
     "workflows": Profile(CORE | LIMITS | WORKFLOWS, EVERY_LIMIT, PARTITIONS, BOTH_KINDS),
 }

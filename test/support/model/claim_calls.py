@@ -47,7 +47,8 @@ class Request:
             entry,
             lease=lease,
             worker=self.worker,
-            deadline=now + self.lease_duration,
+            deadline=now + min(self.lease_duration, entry.timeout),
+            timeout_at=now + entry.timeout,
             attempts=entry.attempts + 1,
             started=True,
             suspended=False,
@@ -188,6 +189,8 @@ def sweep(world, session):
     session.call("sweep_expired", queue=queue, may_wait=False)
     txn, now = session.txn, world.now
     allow_passing_locks(txn, queue, now)
+    # It marks the jobs that have dependents, in every queue.
+    txn.touched.update(("entry", parent, None) for _, parents in txn.rows("dependent") for parent in parents)
     for entry in txn.rows("entry"):
         overdue = entry.doomed(now) or (entry.live and entry.expires_at <= now)
         if entry.queue == queue and overdue and not txn.written_elsewhere(entry.key):

@@ -182,6 +182,7 @@ def ack(world, session):
     result = world.random.choice((None,) * 5 + (Jsonb(1),))
     if entry := with_lease(world, session, "queue_ack", result=result):
         session.txn.put(entry.key, entry.unleased(state="done") if result else None)
+        session.txn.put(("acked", entry.id, entry.group), True)
 
 
 def ack_batch(world, session):
@@ -190,6 +191,7 @@ def ack_batch(world, session):
     assert session.value("queue_ack_batch", list(picks)) == len(valid)
     for entry in valid:
         session.txn.put(entry.key, None)
+        session.txn.put(("acked", entry.id, entry.group), True)
 
 
 def retry(world, session):
@@ -216,7 +218,7 @@ def heartbeat(world, session):
     seconds, kind = world.random.choice((1, 5, 12)), world.pick_kind()
     options = dict(lease_duration=duration(seconds))
     if entry := with_lease(world, session, "queue_heartbeat", kind, **options):
-        session.txn.put(entry.key, replace(entry, deadline=world.now + seconds))
+        session.txn.put(entry.key, replace(entry, deadline=min(world.now + seconds, entry.timeout_at)))
 
 
 def cancel(world, session):
@@ -227,6 +229,7 @@ def cancel(world, session):
         for entry in live:
             kept = entry.unleased(state="dead", cancelled=True, holds_line=False)
             session.txn.put(entry.key, kept if keep else None)
+            session.txn.put(("was cancelled", entry.id, entry.group), True)
 
 
 def update(world, session):

@@ -37,6 +37,8 @@ class Entry:
     replaced: bool = False
     cancelled: bool = False
     holds_line: bool = False
+    timeout: float = inf
+    timeout_at: float = inf
     # Workflows only.
     version: str | None = None
     steps: tuple = ()

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from . import claim_calls, settings_calls, workflow_calls
+from . import claim_calls, relation_calls, settings_calls, workflow_calls
 from .session import Session
 from .world import World
 
@@ -89,6 +89,7 @@ class Run:
         for name in list(self.world.prepared):
             self.sessions[0].finish_prepared(name, self.world.random.random() < 0.5)
         self.sessions[0].perform(audit)
+        self.sessions[0].perform(relation_calls.audit)
 
     def drain(self):
         for name in self.world.queues:
