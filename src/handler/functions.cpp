@@ -5,11 +5,10 @@
 #include "pg/catalog/installation.hpp"
 #include "pg/catalog/maintenance_settings.hpp"
 #include "pg/value/json.hpp"
-#include "pg/value/text.hpp"
 #include "queue/store/check_queue.hpp"
+#include "queue/store/schedule_runs.hpp"
 #include "queue/store/settings.hpp"
 #include "schedule/manage.hpp"
-#include "schedule/sql_runs.hpp"
 
 namespace capstan::handler {
 namespace {
@@ -18,11 +17,6 @@ using queue::check_name;
 using queue::check_queue;
 using queue::optional;
 using queue::required;
-
-void refuse_sql_queue(Text queue) {
-  if (queue == schedule::kSqlQueue)
-    throw Error(sqlstate::kInvalidValue, concat("queue ", pg::quoted(queue), " is for schedules with sql"));
-}
 
 }  // namespace
 
@@ -33,7 +27,7 @@ CAPSTAN_ACTIVATING_FUNCTION(handler_create) {
   const int32_t concurrency = optional(call, "concurrency", queue::check_at_least_one).value_or(1);
   const std::optional<Text> run_as = optional(call, "run_as", check_name);
   const std::optional<Text> group = optional(call, "consumer_group", check_name);
-  refuse_sql_queue(queue);
+  queue::refuse_sql_queue(queue);
   const Handler handler{.source = {queue, queue::checked_group(queue, *queue::settings_of(queue), group)},
                         .name = name,
                         .role = access::checked_run_as(run_as, queue),

@@ -85,7 +85,7 @@ void check_target(const Definition& definition, bool has_run_as) {
             kReplace);
   refuse_if(has_sql && definition.queue != kSqlQueue, "queue does not apply to sql",
             "Leave it out: the server runs the SQL itself, through a queue of its own.");
-  refuse_if(!has_sql && definition.queue == kSqlQueue, "queue \"capstan.sql\" is for schedules with sql", "");
+  if (!has_sql) queue::refuse_sql_queue(definition.queue);
   refuse_if(!has_sql && has_run_as, "run_as needs sql", "");
 }
 

@@ -1,12 +1,13 @@
-// The queue through which the runs of SQL schedules go, so that they get attempts, timeouts and cancelling as jobs do.
+// The runs of SQL schedules, which are jobs in a queue of their own.
 #pragma once
 
 #include "access/run_as.hpp"
+#include "queue/store/schedule_runs.hpp"
 #include "schedule/store.hpp"
 
 namespace capstan::schedule {
 
-inline constexpr pg::Text kSqlQueue = "capstan.sql";
+using queue::kSqlQueue;
 
 // Gives the queue its settings, unless it has some.
 void prepare_sql_queue();

@@ -202,8 +202,9 @@ std::optional<Json> call_function(const FunctionName& function, Json argument) {
 }
 
 void run_script(const std::string& sql) {
+  // An error returns to the context that the guard began in, which a commit must not have deleted.
+  MemoryContextSwitchTo(guard([] { return script_memory(); }));
   guard([&] {
-    MemoryContextSwitchTo(script_memory());
     List* statements = pg_parse_query(sql.c_str());
     for (int i = 0; i < list_length(statements); ++i)
       run_statement(static_cast<RawStmt*>(list_nth(statements, i)), sql.c_str(), list_length(statements) == 1);

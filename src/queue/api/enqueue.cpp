@@ -5,6 +5,7 @@
 #include "queue/enqueue/dedup.hpp"
 #include "queue/store/check_queue.hpp"
 #include "queue/store/dependencies.hpp"
+#include "queue/store/schedule_runs.hpp"
 #include "queue/store/validation.hpp"
 #include "queue/topic/topics.hpp"
 
@@ -20,6 +21,7 @@ void read_schedule(pg::Call& call, Options& options) {
 }
 
 void read_description(pg::Call& call, Options& options) {
+  refuse_sql_queue(options.queue);
   options.expires_in = call.optional<Duration>("expires_in");
   options.max_attempts = optional(call, "max_attempts", check_at_least_one);
   options.name = optional(call, "name", check_name);

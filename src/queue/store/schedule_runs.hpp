@@ -1,9 +1,15 @@
-// Noting how a schedule's run has ended, while its job or workflow is still there to tell.
+// What the queue knows of schedules' runs: where those of SQL go, and how each has ended.
 #pragma once
 
 #include "queue/store/exit.hpp"
 
 namespace capstan::queue {
+
+// The runs of SQL schedules go through this queue, and so get attempts, timeouts and cancelling as jobs do.
+inline constexpr Text kSqlQueue = "capstan.sql";
+inline void refuse_sql_queue(Text queue) {
+  if (queue == kSqlQueue) throw Error(sqlstate::kInvalidValue, "queue \"capstan.sql\" is for schedules with sql");
+}
 
 // A run's metadata has this key. It only spares other jobs a look-up, and proves nothing.
 inline constexpr Text kScheduleKey = "schedule";

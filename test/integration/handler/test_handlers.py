@@ -36,7 +36,22 @@ def test_an_error_undoes_its_own_job_and_no_other(conn):
     assert effects(conn) == [0, 1, 2, 4, 5, 6, 8, 9]
     assert value(conn, "SELECT last_value FROM calls") == 10 + 2 + 1 + 2
     assert job(conn, ids[3], "state, attempts, last_error") == ("dead", 3, "division by zero (SQLSTATE 22012)")
+    attempts = conn.execute("SELECT outcome, error LIKE '%%22012%%' FROM capstan.queue_attempts(%s)", [ids[3]])
+    assert attempts.fetchall() == [("retried", True), ("retried", True), ("failed", True)]
     assert "(SQLSTATE 23505)\nDETAIL: Key (n)=(1)" in job(conn, ids[7], "last_error")[0]
+
+
+def test_a_batch_and_dependencies_run_through_handlers_alone(conn):
+    handle(conn, "rows", "BEGIN PERFORM note(payload), 1 / payload::integer; END", options=", concurrency => 2")
+    handle(conn, "report", "BEGIN PERFORM note(coalesce((capstan.current_job()).metadata -> 'batch', payload)); END")
+    with conn.transaction():
+        conn.execute("SELECT capstan.batch_create('import', 'report')")
+        ids = enqueue(conn, "rows", range(4), ", batch => 'import', max_attempts => 1")
+        enqueue(conn, "report", [9], f", depends_on => ARRAY[{ids[1]}, {ids[2]}]")
+        conn.execute("SELECT capstan.batch_seal('import')")
+    eventually(lambda: len(effects(conn)) == 5, "the finishing job and the dependent one")
+    *numbers, counts = effects(conn)
+    assert numbers == [1, 2, 3, 9] and (counts["succeeded"], counts["failed"]) == (3, 1)
 
 
 def test_nothing_leaks_from_one_job_to_the_next(conn):

@@ -1,7 +1,7 @@
 """Schedules that run SQL in the server."""
 
 from support.handlers import at_the_gate, close_gate, drained, effects, open_gate
-from support.queries import column, value
+from support.queries import column, refusal, value
 from support.waiting import eventually
 
 NEVER_SOON = "0 0 29 2 *"
@@ -29,9 +29,11 @@ def test_every_kind_of_statement_runs(conn):
     for sql in [
         "VACUUM ANALYZE t",
         "INSERT INTO t VALUES (1); VACUUM FULL t; VACUUM m; ANALYZE t, m;",
-        "CREATE INDEX CONCURRENTLY i ON t (n); REINDEX INDEX CONCURRENTLY i; INSERT INTO t VALUES (2); DROP INDEX CONCURRENTLY i",
+        "CREATE INDEX CONCURRENTLY i ON t (n); REINDEX INDEX CONCURRENTLY i",
+        "INSERT INTO t VALUES (2); DROP INDEX CONCURRENTLY i",
         "CALL twice(3); DO 'BEGIN INSERT INTO t VALUES (4); COMMIT; END'",
-        "BEGIN; INSERT INTO t VALUES (5); SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; COMMIT; BEGIN; DELETE FROM t; ROLLBACK",
+        "BEGIN; INSERT INTO t VALUES (5); SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; COMMIT",
+        "BEGIN; DELETE FROM t; ROLLBACK",
         "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; LOCK t; INSERT INTO t VALUES (6) RETURNING n",
         "SET TRANSACTION READ ONLY; SET LOCAL parallel_setup_cost = 0; SELECT count(*) FROM t",
         "REFRESH MATERIALIZED VIEW CONCURRENTLY m; NOTIFY refreshed; CHECKPOINT",
@@ -76,10 +78,13 @@ def test_ticks_run_by_themselves_and_do_not_overlap(conn):
 def test_only_a_run_of_the_schedule_runs_its_sql_and_as_its_latest_author(db, conn):
     create(conn, "job", "SELECT note('1')")
     create(conn, "deleted", "SELECT note('2')")
+    assert refusal(conn.execute, "SELECT capstan.queue_enqueue('capstan.sql', '{}', name => 'job')") == "22023"
+    conn.execute("SELECT capstan.topic_bind('forged', 'capstan.sql')")
     with db.connect(user="ann") as ann, ann.transaction():
         ann.execute("SELECT capstan.schedule_trigger('job'), capstan.schedule_trigger('deleted')")
         ann.execute(
-            """SELECT capstan.queue_enqueue(queue, '{"sql": "SELECT note(''3'')"}', name => name, metadata => metadata)
+            """SELECT capstan.topic_publish('forged', '{"sql": "SELECT note(''3'')"}', name => name,
+                                            metadata => metadata)
                FROM capstan.jobs"""
         )
         ann.execute(

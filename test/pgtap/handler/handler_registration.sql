@@ -71,6 +71,9 @@ SELECT is(pg_temp.reason_after(change), reason, change) FROM (VALUES
   ('ALTER ROLE handler_owner NOLOGIN', 'role "handler_owner" may not log in'),
   (format('REVOKE CONNECT ON DATABASE %I FROM PUBLIC', current_database()), 'role "handler_owner" may not connect to the database'),
   ($$SELECT revoke_access('handler_owner')$$, 'role "handler_owner" has no worker access to queue "q"'),
+  ($$SELECT revoke_access('handler_owner'), grant_access('handler_owner', 'worker', '{other}')$$,
+   'role "handler_owner" has no worker access to queue "q"'),
+  ($$SELECT revoke_access('handler_owner'), grant_access('handler_owner', 'worker', '{q}')$$, NULL),
   ('DROP FUNCTION refresh', 'function public.refresh() does not exist'),
   ($$SELECT queue_subscribe('q', 'g')$$, 'the queue has consumer groups, and the handler names none')
 ) AS changes (change, reason);
