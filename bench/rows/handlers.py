@@ -102,7 +102,7 @@ def _scheduled(bench: Bench, schedules: int) -> dict[str, tuple[Server, Database
     own, name = with_extension(bench.database(own_server)), "cron_peer"
     peer_server.create_database(name, extension=False)
     peer_server.configure(
-        {"shared_preload_libraries": PG_CRON, "cron.database_name": name, "cron.host": str(peer_server.directory)},
+        {"shared_preload_libraries": PG_CRON, "cron.database_name": name, "cron.use_background_workers": True},
         cron__log_statement=False,
     )
     peer_server.restart()
