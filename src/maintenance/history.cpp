@@ -64,6 +64,15 @@ pg::Row empty_row(const Resolution& resolution, Instant start, Text queue, const
 
 bool has_own_name(const Subject& subject) { return subject.name && !subject.name->empty(); }
 
+std::set<std::string> queues_last_stored_with_depth() {
+  static pg::Statement latest(R"(
+      SELECT queue FROM capstan.history
+      WHERE seconds = $1 AND starts_at = (SELECT max(starts_at) FROM capstan.history WHERE seconds = $1) AND depth > 0)");
+  std::set<std::string> queues;
+  for (const pg::Record& row : latest.run(kResolutions.front().seconds)) queues.emplace(row.get<Text>(0));
+  return queues;
+}
+
 // Returns whether it has deleted all that are too old.
 bool thin_out(pg::OpenTable& table, Instant now) {
   size_t deleted = 0;
@@ -111,10 +120,11 @@ void HistoryRecorder::gather() {
     if (known.size() > 100 * kMostNames) recent.name.reset();
     known[{recent.is_workflow, recent.name}] += recent.activity;
   }
-  for (const std::string& queue : std::exchange(queues_with_depth_, {})) news_[queue].depth = 0;
+  if (!queues_with_depth_) queues_with_depth_ = queues_last_stored_with_depth();
+  for (const std::string& queue : std::exchange(*queues_with_depth_, {})) news_[queue].depth = 0;
   if (pg::stats_interval() == Duration{}) return;
   for (const pg::Record& row : depths.run())
-    news_[*queues_with_depth_.emplace(row.get<Text>(0)).first].depth = row.get<int64_t>(1);
+    news_[*queues_with_depth_->emplace(row.get<Text>(0)).first].depth = row.get<int64_t>(1);
 }
 
 void HistoryRecorder::write(pg::OpenTable& table, const Resolution& resolution, Instant now, Text queue,

@@ -64,7 +64,8 @@ class HistoryRecorder {
 
   // By queue. Kept until it has been written, since shared memory no longer has it.
   std::map<std::string, News> news_;
-  std::set<std::string> queues_with_depth_;
+  // Those whose fall to zero is news. Nothing until the first run.
+  std::optional<std::set<std::string>> queues_with_depth_;
 };
 
 }  // namespace capstan::maintenance

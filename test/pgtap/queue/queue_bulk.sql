@@ -71,6 +71,18 @@ CALL set_clock('5 s');
 SELECT sweep_expired();
 SELECT is(count_jobs('v', 'dead'), 0, 'and takes effect');
 
+SELECT batch_create('import');
+SELECT count(*) FROM queue_enqueue_batch('members', numbers(4), batch => 'import');
+SELECT batch_seal('import'), queue_fail(take('members'));
+SELECT queue_enqueue('heirs', '1', depends_on => ARRAY[id]) FROM jobs WHERE queue = 'members' AND payload = '2';
+SELECT stepped(call) FROM unnest(ARRAY[
+  $$ queue_redrive_all('members', '{"batch": "import"}', after => $1) $$,
+  $$ queue_purge_all('members', '{"payload": 2}', after => $1) $$,
+  $$ queue_update_all('members', '{"payload": 3}', to_queue => 'fanned', after => $1) $$]) AS call;
+SELECT results_eq($$ SELECT total::int, unfinished::int, failed::int, cancelled::int FROM batches $$, 'VALUES (5, 4, 0, 1)',
+                  'a batch sees its jobs redriven, purged and copied');
+SELECT is(count_jobs('heirs', 'pending'), 0, 'and a job sees the purge of one that it waited for');
+
 SELECT count(*) FROM queue_enqueue_batch('deep', numbers(10010));
 SELECT results_eq($$ SELECT affected::int, cursor IS NOT NULL FROM queue_purge_all('deep', '{"payload": 10005}') $$, 'VALUES (0, true)',
                   'a step reads a bounded number of rows');

@@ -68,6 +68,16 @@ SELECT refuses($$ queue_jobs('q', max_jobs => 0) $$, '22023', 'at least 1');
 SELECT refuses($$ queue_jobs('q', after => '17') $$, '22023', 'not a cursor');
 SELECT refuses(format($$ queue_jobs('q', 'dead', after => %L) $$, :'first_held'), '22023', 'not a cursor');
 
+SELECT batch_create('import');
+SELECT queue_enqueue('chain', '1', batch => 'import') AS parent \gset
+SELECT queue_enqueue('chain', '2', batch => 'import', depends_on => ARRAY[:parent], priority => 9);
+SELECT queue_enqueue('chain', '3', delay => '1 day'), queue_enqueue('other', '4', batch => 'import');
+SELECT is(listed('chain', 'pending'), '[1, 3, 2]', 'a job that waits for another is pending, and comes last');
+SELECT is(listed('chain', 'pending', '{"run_before": "2030-01-01 01:00Z"}'), '[1, 2]', 'a filter goes by its run_at');
+SELECT is(listed('chain', NULL, '{"batch": "import"}'), '[1, 2]', 'a batch''s jobs in the queue can be listed');
+SELECT is(waiting_for, ARRAY[:parent::bigint], 'a job says what it waits for') FROM queue_jobs('chain') WHERE payload = '2';
+SELECT results_eq($$ SELECT ready::int, delayed::int FROM queue_stats WHERE queue = 'chain' $$, 'VALUES (1, 2)', 'and counts as delayed');
+
 SELECT queue_enqueue('big', payload) FROM unnest(ARRAY['[1]', '{"text": "ééé"}', to_jsonb(repeat('x', 300000))]) AS payload;
 SELECT results_eq($$ SELECT payload, truncated, payload_bytes > 300000 FROM queue_jobs('big', max_payload_bytes => 13) $$,
   $$ VALUES ('[1]'::jsonb, false, false), ('"{\"text\": \"é"', true, false), (NULL, true, true) $$,
@@ -81,8 +91,8 @@ SELECT is(paged($$ queue_jobs('fanned', 'pending', NULL, $1, 1) $$), '[1, 1, 2, 
 SELECT is(listed('fanned', NULL, '{"consumer_group": "b"}'), '[1, 2]', 'or one group''s');
 
 SELECT count(queue_enqueue('ranked', to_jsonb(n), priority => n)) FROM generate_series(1, 150) AS n;
-SELECT is(paged($$ queue_jobs('ranked', 'pending', NULL, $1, 7) $$), claimed('ranked', 150), 'a priority for each job is no obstacle')
-FROM (SELECT) AS listed_before_claiming;
+SELECT is(paged($$ queue_jobs('ranked', 'pending', NULL, $1, 7) $$), jsonb_agg(n ORDER BY n DESC), 'a priority for each job is no obstacle')
+FROM generate_series(1, 150) AS n;
 
 SELECT count(*) FROM queue_enqueue_batch('deep', numbers(10010));
 SELECT results_eq($$ SELECT id, cursor IS NOT NULL FROM queue_jobs('deep', filter => '{"payload": 10005}') $$,
