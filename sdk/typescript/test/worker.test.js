@@ -5,6 +5,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { context, trace } from "@opentelemetry/api";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import pg from "pg";
+import { JsonText } from "pg-capstan";
 import { eventually, gate, setUp } from "./support.js";
 
 test("concurrency bounds the handlers of all queues, and a busy queue starves no other", async (t) => {
@@ -112,4 +113,17 @@ test("middleware surrounds enqueues and runs, and a run's span is the child of i
     .slice(1)
     .forEach((span, index) => assert.equal(span.parentSpanContext.spanId, spans[index].spanContext().spanId));
   assert.equal(spans[3].status.message, "boom");
+});
+
+test("a payload or an input that is too deep to read costs an attempt, and not the process", async (t) => {
+  const { app, queue, logs } = setUp(t);
+  app.task({ name: "task", queue }, () => {});
+  app.workflow({ name: "flow", queue }, () => {});
+  const deep = new JsonText(`${"[".repeat(9000)}"$capstan"${"]".repeat(9000)}`);
+  await app.sql.queue_enqueue({ queue, name: "task", payload: deep });
+  await app.sql.workflow_start({ queue, name: "flow", input: deep });
+  await app.worker().start();
+  await eventually(() =>
+    ["task", "workflow"].every((kind) => logs.some((it) => it[kind] && /RangeError/.test(it.error))),
+  );
 });

@@ -182,7 +182,7 @@ export class Harness {
       const holdTurn = pool.transaction(async (client) => {
         resolve(await client.query(TAKE_TURN));
         await this.#turnIsOver.promise;
-      }, new AbortController().signal);
+      }, this.#db.closing);
       this.#turn = holdTurn.catch(reject);
     });
     pool.prepare = (client) => client.query(SET_CLOCK, [`${this.#skippedMs.toFixed(3)} ms`]);

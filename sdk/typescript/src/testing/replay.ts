@@ -37,7 +37,8 @@ export async function historyOf(app: Capstan, workflowId: string): Promise<Histo
  */
 export async function replay<Input>(workflow: Workflow<Input, unknown>, history: History): Promise<void> {
   const { id, input, metadata, steps } = decode(JSON.stringify(history)) as History;
-  const scheduler = new Scheduler(undefined, "", steps, false);
+  const scheduler = new Scheduler(undefined, "", false);
+  scheduler.history.load(steps);
   const { name, queue } = workflow;
   const identity = { id, name, queue, attempt: 1, metadata: Object(metadata ?? {}) as Record<string, unknown> };
   const halt = await play(scheduler, workflow.app.core.workflows.get(name)!, identity, input);

@@ -233,8 +233,9 @@ export class Dispatcher implements Host {
       const { workflow_id: id, name, queue } = start;
       if (!row) return { id, ended: undefined };
       const { lease, input, metadata = {} } = row;
-      const claimed = { id, name, queue: queue!, lease: lease!, leaseMs: BEGIN_LEASE_MS, input, attempt: 1 };
-      const run = new WorkflowRun(this, { ...claimed, metadata: Object(metadata), steps: [], cancelPending: false });
+      const claimed = { id, name, queue: queue!, lease: lease!, leaseMs: BEGIN_LEASE_MS, attempt: 1 };
+      const load = () => ({ input, steps: [] });
+      const run = new WorkflowRun(this, { ...claimed, metadata: Object(metadata), load, cancelPending: false });
       return { id, ended: this.#run(run, performance.now()) };
     } finally {
       this.#reserved--;

@@ -8,7 +8,7 @@ import { LONGEST_TIMER } from "../duration.js";
 import * as errors from "../errors.js";
 import type { Metadata } from "../middleware.js";
 import { validate } from "../schema.js";
-import { decode, encode, encodeOutput, fromPlainJson, type JsonText } from "../values.js";
+import { decode, encode, encodeOutput, type JsonText } from "../values.js";
 import { delayForUnknownName, type Host, type Work } from "./work.js";
 
 /** The second argument of a task's handler. */
@@ -34,7 +34,7 @@ export interface Job {
 const REFUSED_VALUE = /^(22|54)/;
 
 export const readMetadata = (text: string | null | undefined): Metadata =>
-  text ? (Object(fromPlainJson(text)) as Metadata) : {};
+  text ? (Object(JSON.parse(text)) as Metadata) : {};
 
 export class JobRun implements Work, Job {
   readonly lease: string;

@@ -35,12 +35,12 @@ export const mismatch = (message: string): Error => new ReplayMismatchError(mess
 export class History {
   nextPosition = 0;
   readonly #recorded = new Map<number, { step: RecordedStep; order: number }>();
-  #nextOrder: number;
+  #nextOrder = 0;
   /** Outcomes that the workflow has asked for and not yet got, the earliest last once sorted. */
   readonly #ready: { call: Call; outcome: Outcome; order: number }[] = [];
   #isSorted = true;
 
-  constructor(steps: readonly RecordedStep[]) {
+  load(steps: readonly RecordedStep[]): void {
     steps.forEach((step, order) => this.#recorded.set(step.step_id, { step, order }));
     this.#nextOrder = steps.length;
   }

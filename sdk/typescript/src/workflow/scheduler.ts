@@ -16,7 +16,7 @@ import { CancelledError, LeaseLostError, Snooze, StoppedError, WrongStateError }
 import type { Arguments, Results } from "../generated/api.js";
 import { JsonText } from "../values.js";
 import type { Host } from "../worker/work.js";
-import { type Call, History, mismatch, type Outcome, type RecordedStep } from "./history.js";
+import { type Call, History, mismatch, type Outcome } from "./history.js";
 import { Interest, watched } from "./races.js";
 
 export type Ending = { output: unknown } | { error: unknown } | { continueWith: JsonText | undefined };
@@ -60,7 +60,7 @@ function countJoinable(first: Joinable, turns: Turn[]): number {
 }
 
 export class Scheduler {
-  readonly history: History;
+  readonly history = new History();
   stopped: StoppedError | undefined;
   /** How to stop each step that is running. */
   readonly onStop = new Set<(error: StoppedError) => void>();
@@ -86,11 +86,8 @@ export class Scheduler {
   constructor(
     readonly host: Host | undefined,
     readonly lease: string,
-    steps: readonly RecordedStep[],
     public cancelPending: boolean,
-  ) {
-    this.history = new History(steps);
-  }
+  ) {}
 
   /** Takes the next position, and resolves when the workflow may have the outcome. */
   request<T>(name: string, kind: Call["kind"], perform: Call["perform"], read: (outcome: Outcome) => T): Promise<T> {

@@ -17,9 +17,8 @@ import { RetryRun } from "./steps.js";
 export interface Claimed extends Identity {
   lease: string;
   leaseMs: number;
-  input: unknown;
-  /** Undefined if the history is too large to load. */
-  steps: RecordedStep[] | undefined;
+  /** It may throw, since SQL can store JSON that is too deep to read. `steps` is undefined if they are too large. */
+  load(): { input: unknown; steps: RecordedStep[] | undefined };
   cancelPending: boolean;
 }
 
@@ -41,8 +40,10 @@ export function claimedFromRow(queue: string, row: Row): Claimed {
     metadata: readMetadata(metadata),
     lease: lease!,
     leaseMs: Number(secondsLeft) * 1000,
-    input: input ? decode(input) : undefined,
-    steps: steps ? (decode(steps) as RecordedStep[]) : undefined,
+    load: () => ({
+      input: input ? decode(input) : undefined,
+      steps: steps ? (decode(steps) as RecordedStep[]) : undefined,
+    }),
     cancelPending: cancelPending === "t",
   };
 }
@@ -66,7 +67,7 @@ export class WorkflowRun implements Work {
   ) {
     this.lease = claimed.lease;
     this.leaseMs = claimed.leaseMs;
-    this.#scheduler = new Scheduler(host, claimed.lease, claimed.steps ?? [], claimed.cancelPending);
+    this.#scheduler = new Scheduler(host, claimed.lease, claimed.cancelPending);
   }
 
   get isSettling(): boolean {
@@ -105,10 +106,12 @@ export class WorkflowRun implements Work {
 
   /** The middleware sees the workflow's error, and may replace it. An error of its own gives the run back. */
   async #play(workflow: Definition): Promise<Halt> {
-    const { id, name, queue, attempt, metadata, input, steps } = this.claimed;
-    if (!steps) return { error: new RangeError("the history is too large to load") };
+    const { id, name, queue, attempt, metadata } = this.claimed;
     let halt: Halt | undefined;
     try {
+      const { input, steps } = this.claimed.load();
+      if (!steps) return { error: new RangeError("the history is too large to load") };
+      this.#scheduler.history.load(steps);
       await this.host.core.runHooks.around({ kind: "workflow", id, name, queue, attempt, metadata }, async () => {
         halt = await play(this.#scheduler, workflow, this.claimed, input);
         if (typeof halt === "object" && "error" in halt) throw halt.error;
