@@ -42,7 +42,12 @@ struct Track {
   uint64_t owner = 0;
   int32_t priority = 0;  // higher ones sort first
 
-  friend constexpr auto operator<=>(const Track&, const Track&) = default;
+  friend constexpr bool operator==(const Track&, const Track&) = default;
+  // As the index sorts them.
+  friend constexpr std::strong_ordering operator<=>(const Track& left, const Track& right) {
+    if (left.partition != right.partition) return left.partition <=> right.partition;
+    return left.owner != right.owner ? left.owner <=> right.owner : right.priority <=> left.priority;
+  }
 };
 
 // A place's first byte: a number below 32 that is unique within its table, and the fields of its tracks.
@@ -99,5 +104,12 @@ struct Place {
 
 // Combines two hashes into one. Results are stored.
 constexpr uint64_t mix(uint64_t left, uint64_t right) { return left * 0x9e3779b97f4a7c15U + right; }
+
+// Subjects that agree in these bits have their hints behind one lock, so readers see changes to them in order.
+inline constexpr uint64_t kSubjectFamily = 0xffff;
+// A subject for a part of another, in the same family. Results are stored.
+constexpr uint64_t subject_within(uint64_t subject, uint64_t part) {
+  return (mix(subject, part) & ~kSubjectFamily) | (subject & kSubjectFamily);
+}
 
 }  // namespace capstan

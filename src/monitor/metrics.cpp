@@ -5,7 +5,7 @@
 #include "pg/call/call.hpp"
 #include "pg/call/statement.hpp"
 #include "pg/guard.hpp"
-#include "shmem/hints/hints.hpp"
+#include "shmem/hints/stripes.hpp"
 
 namespace capstan::monitor {
 namespace {
@@ -81,6 +81,8 @@ void add_hint_memory(Exposition& out) {
   out.add({}, number(uint64_t{usage.total}));
   out.start_family("hint_evictions_total", "counter", "Times that a lane's hints were dropped for lack of memory.");
   out.add({}, number(usage.evictions));
+  out.start_family("hint_foldings_total", "counter", "Times that a lane's hints were made coarser for lack of memory.");
+  out.add({}, number(usage.foldings));
 }
 
 void add_health(Exposition& out) {

@@ -28,7 +28,11 @@ class HintStoreTest : public testing::Test {
 
   HintStore& store() { return store_; }
   HintStore store_at(int64_t second) { return {memory_.data(), second}; }
-  void start(const LaneId& lane) { store_.add_explored(lane, store_.explore(lane), {}, true); }
+  // As an empty lane.
+  void start(const LaneId& lane) {
+    store_.start(lane);
+    store_.unfold(lane, store_.list(lane, {{}, kNow}, [](const ListedTrack& /*track*/) {}).value_or(Listing{}), {});
+  }
 
   std::vector<Span> spans(const Track& track = {}) {
     std::vector<Span> copied;
@@ -42,17 +46,17 @@ class HintStoreTest : public testing::Test {
 
   void publish_all_gone(uint64_t since) {
     const Span all = Span::everything();
-    store_.publish(kLane, {}, {since, {&all, 1}, {}, std::nullopt, false, {}});
+    store_.publish(kLane, {}, {.since = since, .examined = {&all, 1}});
   }
 
   void block(const Track& track, uint64_t since) {
-    store_.publish(kLane, track, {since, {}, {}, Instant::infinity(), false, {}});
+    store_.publish(kLane, track, {.since = since, .block = Block{Instant::infinity()}});
   }
 
   std::vector<uint64_t> due_partitions(Instant horizon = kNow, TrackRules rules = {}) {
     std::vector<uint64_t> partitions;
-    store_.list(kLane, rules, horizon, std::nullopt, 100,
-                [&](const Rank& rank) { partitions.push_back(rank.track.partition); });
+    store_.list(kLane, {rules, horizon, 100},
+                [&](const ListedTrack& track) { partitions.push_back(track.track.partition); });
     return partitions;
   }
 
@@ -107,7 +111,7 @@ TEST_F(HintStoreTest, AChangeDuringAReadCancelsItsBlock) {
 
 TEST_F(HintStoreTest, ACommittedDepartureDropsOnlySpansThatNobodyHasWrittenTo) {
   const std::vector<Span> taken = {{at(1), at(3), {5, 1}}, {at(7), at(9), {5, 1}}};
-  store().publish(kLane, {}, {begin_reading(), {}, taken, std::nullopt, false, {}});
+  store().publish(kLane, {}, {.since = begin_reading(), .kept = taken});
   store().note_write(kLane, {}, point(8));
   store().confirm_departure(kLane, {}, 5);
   EXPECT_THAT(spans(), ElementsAre(Span{at(7), at(9)}));
@@ -115,15 +119,31 @@ TEST_F(HintStoreTest, ACommittedDepartureDropsOnlySpansThatNobodyHasWrittenTo) {
 
 TEST_F(HintStoreTest, TheLeastRecentlyReadLaneMakesRoom) {
   for (uint64_t storage = 2; storage < 5000; ++storage) start({storage, kLane.lane});
-  EXPECT_FALSE(store().is_complete(kLane));
-  EXPECT_TRUE(store().is_complete({4999, kLane.lane}));
+  EXPECT_FALSE(store().is_known(kLane));
+  EXPECT_TRUE(store().is_known({4999, kLane.lane}));
 }
 
-TEST_F(HintStoreTest, ALaneThatOutgrowsTheMemoryIsGivenUpAndFreed) {
+TEST_F(HintStoreTest, ALaneThatOutgrowsTheMemoryIsFolded) {
   for (uint64_t partition = 1; partition < 5000; ++partition)
     store().note_write(kLane, {.partition = partition}, point(1));
-  EXPECT_EQ(store().explore(kLane).state, Exploration::State::too_large);
-  EXPECT_LT(store().usage().used, 4096U);
+  EXPECT_GT(store().usage().foldings, 0U);
+  EXPECT_EQ(store().usage().evictions, 0U);
+  EXPECT_EQ(store().earliest(kLane, {.partition = 2500}), at(1).at);
+}
+
+TEST_F(HintStoreTest, AHoldLastsUntilAWriteOrItsRelease) {
+  const OpenWriter writer{5};
+  for (const uint64_t partition : {1, 2}) {
+    const Track track{.partition = partition};
+    store().note_write(kLane, track, point(1));
+    store().publish(kLane, track,
+                    {.since = begin_reading(track), .hold = Hold{writer, Instant::infinity(), partition == 1}});
+  }
+  EXPECT_THAT(due_partitions(), IsEmpty());
+  store().note_write(kLane, {.partition = 2}, point(2));
+  EXPECT_THAT(due_partitions(), ElementsAre(2));
+  store().release(kLane, writer);
+  EXPECT_THAT(due_partitions(), ElementsAre(1, 2));
 }
 
 TEST_F(HintStoreTest, ALargeLaneTakesMemoryOnlyFromIdleLanes) {
@@ -132,13 +152,14 @@ TEST_F(HintStoreTest, ALargeLaneTakesMemoryOnlyFromIdleLanes) {
   start(kIdle);
   start(kBusy);
   HintStore later = store_at(100);
-  EXPECT_TRUE(later.is_complete(kBusy));
-  EXPECT_EQ(later.usage().seconds_since_refusal, std::nullopt);
+  EXPECT_TRUE(later.is_known(kBusy));
+  EXPECT_TRUE(later.is_known(kLane));
+  EXPECT_EQ(later.usage().seconds_since_shortage, std::nullopt);
   for (uint64_t partition = 1; partition < 5000; ++partition)
     later.note_write(kLane, {.partition = partition}, point(1));
-  EXPECT_TRUE(later.is_complete(kBusy));
-  EXPECT_FALSE(later.is_complete(kIdle));
-  EXPECT_EQ(store_at(107).usage().seconds_since_refusal, 7);
+  EXPECT_TRUE(later.is_known(kBusy));
+  EXPECT_FALSE(later.is_known(kIdle));
+  EXPECT_EQ(store_at(107).usage().seconds_since_shortage, 7);
 }
 
 TEST_F(HintStoreTest, AReservationKeepsOthersOffItsStretchUntilItEndsOrExpires) {

@@ -14,6 +14,12 @@ using OffsetPtr = boost::interprocess::offset_ptr<T>;
 // Manages the bytes that follow it.
 using Arena = boost::interprocess::rbtree_best_fit<boost::interprocess::null_mutex_family>;
 
+// Blocks are whole slots, so that the memory never fills with holes that are too small to use.
+inline constexpr size_t kSlotSize = 256;
+constexpr size_t rounded_to_slots(size_t bytes) {
+  return (bytes + Arena::PayloadPerAllocation + kSlotSize - 1) / kSlotSize * kSlotSize - Arena::PayloadPerAllocation;
+}
+
 template <class T>
 class ArenaAllocator {
  public:
@@ -26,7 +32,7 @@ class ArenaAllocator {
   ArenaAllocator(const ArenaAllocator<Other>& other) : arena_(other.arena()) {}
 
   pointer allocate(size_t count) {
-    void* memory = arena_ ? arena_->allocate(count * sizeof(T)) : ::operator new(count * sizeof(T));
+    void* memory = arena_ ? arena_->allocate(rounded_to_slots(count * sizeof(T))) : ::operator new(count * sizeof(T));
     if (memory == nullptr) throw std::bad_alloc();
     return static_cast<T*>(memory);
   }

@@ -18,6 +18,12 @@ namespace {
 // Only about 100 kB of the main segment is free for a library loaded late, so it holds no more than this.
 struct Anchor {
   dsm_handle segment;
+  std::array<LWLockPadded, SharedRegion::kLocks> locks;
+};
+
+// As release 0.1.0 lays it out.
+struct FirstAnchor {
+  dsm_handle segment;
   LWLock lock;
 };
 
@@ -27,7 +33,7 @@ using Version = std::array<char, 32>;
 bool shut_out_first_release() {
   constexpr dsm_handle kNoSuchSegment = UINT32_MAX;
   bool found = false;
-  auto* hints = static_cast<Anchor*>(ShmemInitStruct("pg_capstan hints", sizeof(Anchor), &found));
+  auto* hints = static_cast<FirstAnchor*>(ShmemInitStruct("pg_capstan hints", sizeof(FirstAnchor), &found));
   if (!found) hints->segment = kNoSuchSegment;
   return !found;
 }
@@ -58,7 +64,8 @@ SharedRegion::SharedRegion(const char* name, size_t size, void (*initialize)(voi
     auto* anchor = static_cast<Anchor*>(ShmemInitStruct(versioned_name.c_str(), sizeof(Anchor), &found));
     if (!found) {
       anchor->segment = DSM_HANDLE_INVALID;
-      LWLockInitialize(&anchor->lock, LWLockNewTrancheId());
+      const int tranche = LWLockNewTrancheId();
+      for (LWLockPadded& padded : anchor->locks) LWLockInitialize(&padded.lock, tranche);
     }
     const bool is_new = anchor->segment == DSM_HANDLE_INVALID;
     dsm_segment* segment = is_new ? dsm_create(size, 0) : dsm_attach(anchor->segment);
@@ -69,14 +76,15 @@ SharedRegion::SharedRegion(const char* name, size_t size, void (*initialize)(voi
       dsm_pin_segment(segment);
       anchor->segment = dsm_segment_handle(segment);
     }
-    LWLockRegisterTranche(anchor->lock.tranche, name);
+    LWLockRegisterTranche(anchor->locks.front().lock.tranche, name);
     dsm_pin_mapping(segment);
-    lock_ = &anchor->lock;
+    locks_ = anchor->locks.data();
     LWLockRelease(AddinShmemInitLock);
   });
 }
 
-SharedRegion::Lock::Lock(const SharedRegion& region) : lock_(region.lock_) {
+SharedRegion::Lock::Lock(const SharedRegion& region, size_t part)
+    : lock_(static_cast<LWLockPadded*>(region.locks_) + part) {
   LWLockAcquire(static_cast<LWLock*>(lock_), LW_EXCLUSIVE);
 }
 

@@ -16,16 +16,18 @@ void require_own_version_in_server();
 // A named block that lasts until the server stops. Keep one static object per name.
 class SharedRegion : Pinned {
  public:
+  static constexpr size_t kLocks = 8;
+
   // The first process to ask makes it, with its own size, and runs `initialize` on the zeroed memory.
   // Each process maps it at another address. `initialize` must not call the server.
   SharedRegion(const char* name, size_t size, void (*initialize)(void* memory, size_t size));
 
   [[nodiscard]] void* memory() const { return memory_; }
 
-  // Exclusive. While it is held nothing may call the server.
+  // Exclusive. While it is held nothing may call the server. A region has several, for parts that share nothing.
   class Lock : Pinned {
    public:
-    explicit Lock(const SharedRegion& region);
+    explicit Lock(const SharedRegion& region, size_t part = 0);
     ~Lock();
 
    private:
@@ -33,7 +35,7 @@ class SharedRegion : Pinned {
   };
 
  private:
-  void* lock_;
+  void* locks_;
   void* memory_;
 };
 

@@ -5,6 +5,7 @@
 #include "pg/server.hpp"
 
 extern "C" {
+#include <access/subtrans.h>
 #include <access/transam.h>
 #include <access/xact.h>
 #include <access/xlog.h>
@@ -67,6 +68,12 @@ bool is_running(Xid xid) {
   // The server stops giving out ids long before a running one is this old.
   if (next_xid() - xid > INT32_MAX) return false;
   return guard([&] { return TransactionIdIsInProgress(static_cast<TransactionId>(xid)); });
+}
+
+Xid top_xid_of(Xid xid) {
+  const auto narrow = static_cast<TransactionId>(xid);
+  if (TransactionIdPrecedes(narrow, TransactionXmin)) return xid;
+  return widen_xid(guard([&] { return SubTransGetTopmostTransaction(narrow); }));
 }
 
 void wait_for(Xid xid) {

@@ -16,6 +16,8 @@ Xid widen_xid(uint32_t xid);
 Xid own_xid();
 bool is_own(Xid xid);
 bool is_running(Xid xid);
+// For a transaction or subtransaction that was running after this one began.
+Xid top_xid_of(Xid xid);
 
 // Waits for it to end. See without_holding.
 void wait_for(Xid xid);

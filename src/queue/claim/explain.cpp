@@ -15,7 +15,9 @@ Explanation describe(const Refusal& refusal, std::optional<Text> partition_key) 
   if (refusal.own_limit) detail += concat(", which partition_configure set to ", std::to_string(*refusal.own_limit));
   if (Text(refusal.reason) == "paused") detail = concat(subject, " is paused");
   if (Text(refusal.reason) == "ordered") {
-    detail = concat(subject, " is waiting for ",
+    const Entry* head = refusal.blocker;
+    const std::optional<Text> order_key = head == nullptr ? std::nullopt : head->get(entry::kOrderKey);
+    detail = concat(order_key ? concat("line ", pg::quoted(*order_key)) : subject, " is waiting for ",
                     refusal.blocker == nullptr ? "an open transaction" : name_of(*refusal.blocker));
     if (refusal.blocker != nullptr && !is_live(*refusal.blocker)) {
       detail +=

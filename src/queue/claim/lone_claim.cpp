@@ -14,10 +14,11 @@ bool has_rules_to_apply(const Settings& settings, Instant now) {
 // The due track of the highest priority, unless a lapsed lease or a job with a partition key may come first.
 std::optional<Track> unrivalled_track(uint64_t storage, const Scope& scope, Instant now) {
   std::optional<Track> best;
-  shmem::with_hints([&](HintStore& hints) {
+  shmem::with_hints(shmem::stripe_of(storage, word_of(scope.queue_group)), [&](HintStore& hints) {
     const auto list_first = [&](PendingOrder order) {
-      const auto keep = [&](const Rank& rank) { best = rank.track; };
-      return hints.list({storage, scope.lane(order, 0)}, scope.rules(), now, std::nullopt, 1, keep).has_value();
+      const auto keep = [&](const ListedTrack& track) { best = track.track; };
+      const std::optional<Listing> listing = hints.list({storage, scope.lane(order, 0)}, {scope.rules(), now}, keep);
+      return listing && !listing->fold && listing->holders == Holders{};
     };
     const bool no_lapse = hints.earliest({storage, kLeaseLane}, track_of(scope.queue_group)) >= now;
     if (!no_lapse || !list_first(PendingOrder::keyed) || best || !list_first(PendingOrder::unkeyed)) best.reset();
@@ -32,12 +33,13 @@ bool try_claim_lone_job(Entries& entries, const Scope& scope, Deliver deliver) {
   if (policy_of(claimant.kind).is_versioned || claimant.max_entries != 1) return false;
   const Instant now = pg::now();
   if (has_rules_to_apply(*scope.settings, now)) return false;
-  const std::optional<Track> track = unrivalled_track(entries.table().storage_id(), scope, now);
+  const LaneId lane{entries.table().storage_id(), scope.lane(PendingOrder::unkeyed, 0)};
+  const std::optional<Track> track = unrivalled_track(lane.storage, scope, now);
   if (!track) return false;
 
   const shmem::Reading reading{.horizon = now, .rules = scope.rules()};
-  shmem::TrackReader reader(entries.table(), kByPlace, scope.lane(PendingOrder::unkeyed, 0), *track, reading);
-  if (!reader.use_shared_hints()) return false;
+  shmem::TrackReader reader(entries.table(), kByPlace, lane, *track, reading);
+  if (!reader.use_shared_hints(shmem::IfUnknown::go_without)) return false;
   while (reader.peek()) {
     pg::check_interrupts();
     pg::Sighting found = reader.pop(nullptr);

@@ -32,10 +32,10 @@ struct Scope {
   }
 
   // Adds the entries without a partition key, and those with one in the given order.
-  void add_lanes(shmem::Cursor& cursor, PendingOrder keyed_order) const {
+  void add_lanes(shmem::Cursor& cursor, PendingOrder keyed_order, uint64_t view = 0) const {
     for (const uint64_t version : versions) {
-      for (const PendingOrder order : {PendingOrder::unkeyed, keyed_order})
-        cursor.add_lane(index_of(order), lane(order, version), app);
+      cursor.add_lane({index_of(PendingOrder::unkeyed), lane(PendingOrder::unkeyed, version), app});
+      cursor.add_lane({index_of(keyed_order), lane(keyed_order, version), app, view});
     }
   }
 

@@ -1,8 +1,10 @@
 // Chooses entries in claim order, for a claim or for a look at what one would get.
 #pragma once
 
-#include "queue/claim/scope.hpp"
-#include "queue/limits/gate.hpp"
+#include <boost/container/map.hpp>
+#include <memory>
+
+#include "queue/claim/line_search.hpp"
 
 namespace capstan::queue {
 
@@ -35,16 +37,27 @@ class Selection : Pinned {
   // A candidate that the cursor will not come to.
   struct Loose {
     Rank rank;
-    const Entry* row;
+    Entry row;
+    // Where it came from, if that has more.
+    LineSearch* source;
   };
 
-  bool uses_partitions(bool build);
-  bool walk(PendingOrder keyed_order, bool reserves = false);
+  // How to read the entries that have a partition key. Each way costs more to keep up, and skips more that is refused.
+  enum class Way { in_claim_order, by_partition, by_own_view };
+
+  [[nodiscard]] uint64_t view_for(Way way) const;
+  [[nodiscard]] bool has_proved_necessary(Way way) const;
+  std::optional<Way> walk(Way way, bool reserves = false);
   bool is_finished();
   void add_loose(const Entry& row, uint64_t turn);
+  void add_next_of(LineSearch& search);
   void offer_loose();
+  void search_lines(shmem::Cursor& cursor, uint64_t partition);
+  void count_claim(shmem::Cursor& cursor, const Entry& row) const;
   void clear_away(shmem::Cursor& cursor, Entry& row);
-  void pass_partition(shmem::Cursor& cursor, const Entry& row, const Refusal& refusal);
+  static std::optional<Instant> block_for(const Refusal& refusal, Way way);
+  shmem::Judgement judgement_of(const Entry& row, Way way);
+  void pass_partition(shmem::Cursor& cursor, const Entry& row, const Refusal& refusal, Way way);
   void note(const Refusal& refusal);
   bool take(Entry& row);
 
@@ -56,6 +69,10 @@ class Selection : Pinned {
   Take take_;
   // A heap, best first.
   pg::Vector<Loose> loose_;
+  // By partition.
+  boost::container::map<uint64_t, std::unique_ptr<LineSearch>, std::less<>,
+                        pg::Allocator<std::pair<const uint64_t, std::unique_ptr<LineSearch>>>>
+      searches_;
   pg::Vector<JobId> taken_;
   size_t unclaimable_seen_ = 0;
   bool passed_reservation_ = false;

@@ -1,18 +1,10 @@
 #include "queue/limits/gate.hpp"
 
 #include "pg/catalog/settings.hpp"
-#include "queue/limits/line.hpp"
 #include "queue/store/locks.hpp"
 #include "queue/store/tallies.hpp"
-#include "shmem/hints/cursor.hpp"
 
 namespace capstan::queue {
-
-namespace {
-
-bool is_settled(const pg::Sighting& found) { return found.presence == pg::Presence::present && found.xid == 0; }
-
-}  // namespace
 
 Gate::Gate(Entries& entries, const Settings& settings, QueueGroup queue_group, std::optional<Text> worker,
            size_t wanted, pg::Access access)
@@ -45,35 +37,6 @@ Gate::Usage& Gate::queue_usage() {
   return usage;
 }
 
-void Gate::read_line(uint64_t partition, Usage& usage) {
-  shmem::Cursor line(entries_.table(), {.horizon = kStageFresh, .uncommitted = true});
-  line.add_short_lane(kByLine, line_lane(queue_group_, partition));
-  while (const pg::Sighting* found = line.next()) {
-    const Entry row(found->row);
-    const Instant stage = line.rank().position.at;
-    // An entry that has had a lease stays ahead of any that has not.
-    if (stage == kStageFresh && usage.head) break;
-    usage.line_is_settled &= is_settled(*found);
-    if (is_leased(row, now_)) {
-      usage.first_deadline = std::min(usage.first_deadline, deadline_of(row));
-      if (!usage.head || !is_leased(*usage.head, now_)) usage.head = row;
-      continue;
-    }
-    if (stage == kStageFresh && found->presence == pg::Presence::arriving) continue;
-    // One that can never run counts as what a sweep would make of it. Another clock might disagree.
-    if (is_live(row) && (expiry_of(row) <= now_ || !has_attempts_left(row))) {
-      usage.line_is_settled = false;
-      if (!will_hold_line(row, settings_, now_)) continue;
-    }
-    if (!usage.head || (!is_leased(*usage.head, now_) && row.get(entry::kId) < usage.head->get(entry::kId))) {
-      usage.head = row;
-      usage.head_is_free = found->presence == pg::Presence::present && found->in_snapshot;
-    }
-    if (stage != kStageLeased) break;
-  }
-  usage.line_is_settled &= !line.passed_own_departure();
-}
-
 void Gate::read_own_limits(const Entry& member, Usage& usage) {
   const PartitionRow own = own_settings_.read(member);
   usage.limits_are_settled = own.is_settled;
@@ -98,7 +61,6 @@ Gate::Usage& Gate::partition_usage(const Entry& member) {
   usage.limits = settings_.partition_limits;
   if (settings_.partitions_have.limits()) read_own_limits(member, usage);
   read_usage(partition, usage);
-  if (settings_.ordered) read_line(partition, usage);
   return usage;
 }
 
@@ -116,35 +78,57 @@ std::optional<Refusal> Gate::refusal_by(const Usage& usage, const LimitNames& na
   if (limits.concurrency && usage.leases.all + usage.admitted >= *limits.concurrency) {
     return Refusal{.reason = names.concurrency,
                    .until = first_lapse,
-                   .binds_everyone = is_committed && usage.leases.is_settled,
+                   .is_lasting = is_committed && usage.leases.is_settled,
                    .own_limit = usage.own_limits.concurrency};
   }
   if (usage.window && usage.admitted >= usage.window->room) {
     return Refusal{.reason = names.rate,
                    .until = usage.window->frees_at,
-                   .binds_everyone = is_committed && usage.window->is_settled,
+                   .is_lasting = is_committed && usage.window->is_settled,
                    .own_limit = usage.own_limits.rate_limit};
   }
   if (limits.worker_concurrency && usage.leases.of_worker + usage.admitted >= *limits.worker_concurrency) {
-    return Refusal{.reason = names.worker_concurrency, .until = first_lapse, .binds_only_this_worker = true};
+    return Refusal{.reason = names.worker_concurrency,
+                   .until = first_lapse,
+                   .is_lasting = is_committed && usage.leases.is_settled,
+                   .binds_only_this_worker = true};
   }
   return std::nullopt;
 }
 
-std::optional<Refusal> Gate::refusal_by_order(const Entry& row, const Usage& usage) const {
-  if (usage.admitted > 0 || !usage.head) return Refusal{"ordered"};
-  const Entry& head = *usage.head;
-  if (is_leased(head, now_))
-    return Refusal{"ordered", usage.first_deadline + kMicrosecond, usage.line_is_settled, false, &head};
-  if (head.get(entry::kId) == row.get(entry::kId)) return std::nullopt;
-  if (!is_live(head)) return Refusal{"ordered", Instant::infinity(), usage.line_is_settled, false, &head};
-  const Instant due = head.get(entry::kRunAt);
-  return Refusal{"ordered",
-                 std::min(expiry_of(head), due > now_ ? due : Instant::infinity()),
-                 usage.line_is_settled,
-                 false,
-                 &head,
-                 usage.head_is_free};
+std::optional<Refusal> Gate::refusal_behind(const Line& line) const {
+  if (!line.head) return line.is_settled ? std::nullopt : std::optional(Refusal{"ordered"});
+  const Entry& head = *line.head;
+  Refusal refusal{.reason = "ordered", .is_lasting = line.is_settled, .blocker = &head};
+  if (is_leased(head, now_)) {
+    refusal.until = line.first_deadline + kMicrosecond;
+  } else if (is_live(head)) {
+    const Instant due = head.get(entry::kRunAt);
+    refusal.until = std::min(expiry_of(head), due > now_ ? due : Instant::infinity());
+    refusal.blocker_is_free = line.head_is_free;
+  }
+  return refusal;
+}
+
+std::optional<Refusal> Gate::refusal_in_line(uint64_t name, Recency recency) {
+  const auto [found, is_new] = lines_.try_emplace(name);
+  std::optional<Line>& line = found->second;
+  if (!is_new && !line) return Refusal{"ordered"};
+  const bool is_fresh = is_new || recency == Recency::fresh;
+  if (is_fresh) line = read_line(entries_, settings_, queue_group_, name, now_);
+  std::optional<Refusal> refusal = refusal_behind(*line);
+  if (refusal && !is_fresh) refusal->is_lasting = false;
+  return refusal;
+}
+
+std::optional<Refusal> Gate::order_refusal(const Entry& row, Recency recency) {
+  Refusal refusal = refusal_in_line(line_of(row), recency).value_or(Refusal{"ordered"});
+  const Entry* head = refusal.blocker;
+  if (head == nullptr) return refusal;
+  if (head->get(entry::kId) == row.get(entry::kId) && !is_leased(*head, now_)) return std::nullopt;
+  // When the head moves on, it tells the hints of its own partition only.
+  refusal.is_lasting &= head->get(entry::kPartitionKey) == row.get(entry::kPartitionKey);
+  return refusal;
 }
 
 std::optional<Refusal> Gate::queue_refusal() {
@@ -153,23 +137,25 @@ std::optional<Refusal> Gate::queue_refusal() {
   return refusal_by(queue_usage(), {"concurrency", "worker_concurrency", "rate_limit"});
 }
 
-std::optional<Refusal> Gate::partition_refusal(const Entry& row) {
-  if (!settings_.can_block_partitions() || !row.has(entry::kPartitionKey)) return std::nullopt;
+std::optional<Refusal> Gate::refusal_by_partition(const Entry& row) {
   const bool is_fresh = !usages_.contains(hash_of(row.get(entry::kPartitionKey)));
   if (const std::optional<Refusal> pause = is_fresh ? refusal_by_pause(row) : std::nullopt) return pause;
-
-  const Usage& usage = partition_usage(row);
-  std::optional<Refusal> refusal =
-      refusal_by(usage, {"partition_concurrency", "partition_worker_concurrency", "partition_rate_limit"});
-  if (!refusal && settings_.ordered) refusal = refusal_by_order(row, usage);
-  // Hints notice only the changes made since the row's track was opened, and an earlier reading may predate that.
-  if (refusal && !is_fresh) refusal->binds_everyone = false;
+  std::optional<Refusal> refusal = refusal_by(
+      partition_usage(row), {"partition_concurrency", "partition_worker_concurrency", "partition_rate_limit"});
+  if (refusal && !is_fresh) refusal->is_lasting = false;
   return refusal;
+}
+
+std::optional<Refusal> Gate::partition_refusal(const Entry& row) {
+  if (!settings_.can_block_partitions()) return std::nullopt;
+  const std::optional<Refusal> refusal = row.has(entry::kPartitionKey) ? refusal_by_partition(row) : std::nullopt;
+  return refusal || !settings_.ordered || line_of(row) == 0 ? refusal : order_refusal(row, Recency::any);
 }
 
 void Gate::admit(const Entry& row) {
   if (settings_.limits.any()) ++queue_usage().admitted;
   if (settings_.can_block_partitions() && row.has(entry::kPartitionKey)) ++partition_usage(row).admitted;
+  if (settings_.ordered && line_of(row) != 0) lines_[line_of(row)].reset();
 }
 
 void Gate::finish() {

@@ -8,6 +8,7 @@
 
 #include "pg/process/lock.hpp"
 #include "queue/limits/lease_count.hpp"
+#include "queue/limits/line.hpp"
 #include "queue/limits/rate_ledger.hpp"
 #include "queue/store/entries.hpp"
 #include "queue/store/partitions.hpp"
@@ -19,8 +20,8 @@ struct Refusal {
   const char* reason = nullptr;
   // When time alone may lift it.
   Instant until = Instant::infinity();
-  // It rests on committed rows only, and holds for every worker.
-  bool binds_everyone = false;
+  // It rests on committed rows only, so it holds until then unless somebody writes to the partition.
+  bool is_lasting = false;
   bool binds_only_this_worker = false;
   // Under `ordered`: the head of the line.
   const Entry* blocker = nullptr;
@@ -28,7 +29,12 @@ struct Refusal {
   bool blocker_is_free = false;
   // The limit that was reached, if it is the partition's own.
   std::optional<int32_t> own_limit = std::nullopt;
+
+  [[nodiscard]] bool is_for_order() const { return Text(reason) == "ordered"; }
 };
+
+// Hints notice only the changes made since a track was opened, so only a fresh reading gives a lasting refusal.
+enum class Recency { any, fresh };
 
 class Gate : Pinned {
  public:
@@ -39,7 +45,11 @@ class Gate : Pinned {
   [[nodiscard]] Instant now() const { return now_; }
 
   std::optional<Refusal> queue_refusal();
+  // By the limits of its partition, or by order. Its blocker is valid until the line is read afresh or admitted to.
   std::optional<Refusal> partition_refusal(const Entry& row);
+  // These are for an ordered queue. The second is what one more entry at the end of the line would get.
+  std::optional<Refusal> order_refusal(const Entry& row, Recency recency);
+  std::optional<Refusal> refusal_in_line(uint64_t name, Recency recency);
   void admit(const Entry& row);
   // Lets the next claim in.
   void finish();
@@ -53,12 +63,6 @@ class Gate : Pinned {
     LeaseCount leases;
     std::optional<RateWindow> window;
     int32_t admitted = 0;
-    // Under `ordered`.
-    std::optional<Entry> head;
-    bool head_is_free = false;
-    bool line_is_settled = true;
-    // Of the leases in the line.
-    Instant first_deadline = Instant::infinity();
   };
 
   struct LimitNames {
@@ -71,10 +75,10 @@ class Gate : Pinned {
   Usage& partition_usage(const Entry& member);
   void read_own_limits(const Entry& member, Usage& usage);
   std::optional<Refusal> refusal_by_pause(const Entry& member);
-  void read_line(uint64_t partition, Usage& usage);
+  std::optional<Refusal> refusal_by_partition(const Entry& row);
   void read_usage(uint64_t partition, Usage& usage);
   static std::optional<Refusal> refusal_by(const Usage& usage, const LimitNames& names);
-  [[nodiscard]] std::optional<Refusal> refusal_by_order(const Entry& row, const Usage& usage) const;
+  [[nodiscard]] std::optional<Refusal> refusal_behind(const Line& line) const;
 
   Entries& entries_;
   const Settings& settings_;
@@ -89,6 +93,10 @@ class Gate : Pinned {
   PartitionReader own_settings_{partition_setting::table, partition_setting::kPrimaryKey};
   // Partition zero stands for the queue.
   boost::container::map<uint64_t, Usage, std::less<>, pg::Allocator<std::pair<const uint64_t, Usage>>> usages_;
+  // Empty once this claim has taken the head.
+  boost::container::map<uint64_t, std::optional<Line>, std::less<>,
+                        pg::Allocator<std::pair<const uint64_t, std::optional<Line>>>>
+      lines_;
 };
 
 // For shmem::Audit: whether the partition of this pending entry is open, under settings that still have this rules.

@@ -122,12 +122,12 @@ bool Entries::try_exclude_sharers(Entry& row) {
 bool Entries::try_save(Entry& row, Instant now) {
   if (!try_exclude_sharers(row)) return false;
   const Place place = *row.get(kPlace);
-  const std::optional<Place> in_line = row.get(kTurnPlace);
+  const Blockable blockable = blockable_by(row);
   const FormerRow former{place, row.tid()};
   assign_places(row);
   if (!table_.try_update(row)) return false;
   note_in_tallies(table_.storage_id(), former, &row);
-  announce_departure(row, place, in_line, state_of(row) == State::processing);
+  announce_departure(row, place, blockable, state_of(row) == State::processing);
   announce_arrival(row, now);
   return true;
 }
@@ -136,7 +136,7 @@ bool Entries::try_remove(Entry& row) {
   if (!table_.try_remove(row)) return false;
   const Place place = *row.get(kPlace);
   note_in_tallies(table_.storage_id(), FormerRow{place, row.tid()}, nullptr);
-  announce_departure(row, place, row.get(kTurnPlace), false);
+  announce_departure(row, place, blockable_by(row), false);
   return true;
 }
 
@@ -150,12 +150,12 @@ void Entries::save_renewal(Entry& locked, Instant now) {
   announce_arrival(locked, now);
 }
 
-void Entries::announce_departure(const Entry& row, const Place& place, const std::optional<Place>& in_line,
-                                 bool stays_leased) {
+void Entries::announce_departure(const Entry& row, const Place& place, const Blockable& blockable, bool stays_leased) {
   const QueueGroup queue_group = queue_group_of(place);
+  const bool in_line = !blockable.empty();
   if (!in_line && (place.lane == dead_lane(queue_group) || place.lane == done_lane(queue_group))) return;
   each_wait_key(row, place, [](shmem::WaitKey wait_key) { shmem::wake_at_rollback(wait_key); });
-  if (in_line) table_.note_change(word_of(queue_group), in_line->lane.subject);
+  for (const auto& [subject, partition] : blockable) table_.note_change(subject, partition);
 
   const bool counted_or_blocked = stays_leased || place.lane == kLeaseLane || in_line;
   if (!counted_or_blocked || !settings_of(row.get(kQueue))->is_limited()) return;
@@ -171,8 +171,7 @@ void Entries::announce_departure(const Entry& row, const Place& place, const std
 void Entries::announce_arrival(const Entry& row, Instant now) {
   if (!is_live(row)) return;
   const Place place = *row.get(kPlace);
-  if (const std::optional<Place> in_line = row.get(kTurnPlace))
-    table_.note_change(word_of(queue_group_of(place)), in_line->lane.subject);
+  for (const auto& [subject, partition] : blockable_by(row)) table_.note_change(subject, partition);
 
   if (place.lane == kLeaseLane) whereabouts_of(lease_of(row)) = {lease_of(row), row.tid()};
 

@@ -41,7 +41,7 @@ class Entries : Pinned {
 
   [[nodiscard]] bool try_remove(Entry& row);
   bool try_exclude_sharers(Entry& row);
-  void announce_departure(const Entry& row, const Place& place, const std::optional<Place>& in_line, bool stays_leased);
+  void announce_departure(const Entry& row, const Place& place, const Blockable& blockable, bool stays_leased);
   void announce_arrival(const Entry& row, Instant now);
 
   shmem::PlacedTable table_;

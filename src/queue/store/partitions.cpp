@@ -2,6 +2,7 @@
 
 #include "pg/call/call.hpp"
 #include "queue/store/entries.hpp"
+#include "shmem/hints/stripes.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -36,7 +37,7 @@ CAPSTAN_ENTRY_POINT(note_outside_partition_setting, pg::Frame::passive) {
   pg::announce_change_to(call.trigger_table());
   note_partition_row_deleted();
   const uint64_t storage = Entries(pg::Access::read).table().storage_id();
-  shmem::with_hints([&](HintStore& hints) { hints.forget(storage); });
+  shmem::with_each_stripe([&](HintStore& hints) { hints.forget(storage); });
 }
 
 }  // namespace capstan::queue

@@ -34,21 +34,37 @@ Instant end_of_retention(const Entry& row, Nullable<Duration> retention) {
   return *row.get(entry::kFinishedAt) + row.get(retention).value_or(Duration::forever());
 }
 
-void place_pending(Entry& row, QueueGroup queue_group, uint64_t partition) {
+void place_pending(Entry& row, QueueGroup queue_group, uint64_t line) {
   const Kind kind = kind_of(row);
   const uint64_t version = hash_of(row.get(entry::kAppVersion));
   const Position position{is_waiting(row) ? Instant::infinity() : row.get(entry::kRunAt), row.get(entry::kId)};
   Track track{.owner = hash_of(row.get(entry::kApp)), .priority = row.get(entry::kPriority)};
   row.set(entry::kPlace,
-          Place{pending_lane(partition == 0 ? PendingOrder::unkeyed : PendingOrder::keyed, kind, queue_group, version),
+          Place{pending_lane(line == 0 ? PendingOrder::unkeyed : PendingOrder::keyed, kind, queue_group, version),
                 track, position});
-  if (partition != 0) {
-    track.partition = partition;
+  if (line != 0) {
+    const bool has_order_key = row.has(entry::kOrderKey);
+    track.partition = has_order_key ? hash_of(row.get(entry::kPartitionKey)) : line;
+    if (has_order_key) {
+      row.set(entry::kLinePlace, Place{lane_by_line(kind, queue_group, track.partition, version),
+                                       {line, track.owner, track.priority},
+                                       position});
+    }
     row.set(entry::kPartitionPlace,
             Place{pending_lane(PendingOrder::by_partition, kind, queue_group, version), track, position});
   }
   if (const auto lapsed_at = row.get(entry::kLapsedAt))
     row.set(entry::kLapsePlace, Place{lapse_lane(queue_group), {}, {*lapsed_at, position.id}});
+}
+
+void place_in_line(Entry& row, QueueGroup queue_group, uint64_t line) {
+  Position position{stage_of(row), row.get(entry::kId)};
+  if (position.at == kStageLeased && row.has(entry::kOrderKey)) {
+    row.set(entry::kLinePlace, Place{leased_in_line_lane(queue_group, line), {}, position});
+    line = hash_of(row.get(entry::kPartitionKey));
+    position.at = kStageLeasedInOtherLine;
+  }
+  if (line != 0) row.set(entry::kTurnPlace, Place{line_lane(queue_group, line), {}, position});
 }
 
 }  // namespace
@@ -80,6 +96,30 @@ Lane all_pending_lanes(PendingOrder order, Kind kind, QueueGroup queue_group) {
   return section_of(pending_zone(order, kind), queue_group);
 }
 
+Lane lane_by_line(Kind kind, QueueGroup queue_group, uint64_t partition, uint64_t version) {
+  return Lane::of(policy_of(kind).is_versioned ? zone::kWorkflowsByLine : zone::kJobsByLine,
+                  subject_within(word_of(queue_group), partition), mix(mix(word_of(queue_group), version), partition));
+}
+
+uint64_t line_of(const Entry& row) {
+  return hash_of(row.get(row.has(entry::kOrderKey) ? entry::kOrderKey : entry::kPartitionKey));
+}
+
+Blockable blockable_by(const Entry& row) {
+  const std::optional<Place> in_line = row.get(entry::kTurnPlace);
+  const std::optional<Place> by_line = row.get(entry::kLinePlace);
+  if (!in_line && !by_line) return {};
+  const uint64_t subject = word_of(queue_group_of(*row.get(entry::kPlace)));
+  // The keys of a pending entry may have been changed since its places were assigned.
+  if (const std::optional<Place> pending = row.get(entry::kPartitionPlace)) {
+    if (!by_line) return {{subject, pending->track.partition}};
+    return {{by_line->lane.subject, by_line->track.partition}, {subject, pending->track.partition}};
+  }
+  if (in_line && !row.has(entry::kOrderKey)) return {{subject, in_line->lane.subject}};
+  const uint64_t partition = hash_of(row.get(entry::kPartitionKey));
+  return {{subject_within(subject, partition), line_of(row)}, {subject, partition}};
+}
+
 Lane key_lanes(Text queue) { return Lane::of(zone::kDedupKeys, pg::hash_name(queue)); }
 
 Lane key_lane(Text queue, Kind kind, Text dedup_key) {
@@ -95,12 +135,12 @@ void assign_places(Entry& row) {
   const JobId id = row.get(entry::kId);
   const QueueGroup queue_group = queue_group_of(row);
   const bool is_in_line = (is_live(row) && !is_waiting(row)) || row.has(entry::kHoldsLine);
-  const uint64_t partition = is_in_line ? hash_of(row.get(entry::kPartitionKey)) : 0;
+  const uint64_t line = is_in_line ? line_of(row) : 0;
 
   const Instant timer = [&] {
     switch (state_of(row)) {
       case State::pending:
-        place_pending(row, queue_group, partition);
+        place_pending(row, queue_group, line);
         return expiry_of(row);
       case State::processing:
         row.set(entry::kPlace, Place{kLeaseLane, track_of(queue_group), {deadline_of(row), id}});
@@ -114,7 +154,7 @@ void assign_places(Entry& row) {
     }
     throw_unknown("state");
   }();
-  if (partition != 0) row.set(entry::kTurnPlace, Place{line_lane(queue_group, partition), {}, {stage_of(row), id}});
+  if (line != 0) place_in_line(row, queue_group, line);
   if (timer != Instant::infinity()) {
     row.set(entry::kTimerPlace, Place{kTimerLane, track_of(queue_group), {timer, id}});
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/hints/hint_store.hpp"
+#include "core/hints/track_rules.hpp"
 #include "pg/storage/table.hpp"
 #include "queue/store/validation.hpp"
 #include "schema/partition_pause.hpp"

@@ -34,7 +34,7 @@ COMMENT ON COLUMN capstan.entry.key_released IS 'Set once another entry has take
 COMMENT ON COLUMN capstan.entry.consumer_group IS 'Empty for none.';
 COMMENT ON COLUMN capstan.entry.place IS 'Index key: its lane by state, in claim, deadline or finishing order.';
 COMMENT ON COLUMN capstan.entry.partition_place IS 'Index key: claim order within its partition, while pending.';
-COMMENT ON COLUMN capstan.entry.turn_place IS 'Index key: its partition''s turn order, while it is live or holds its line.';
+COMMENT ON COLUMN capstan.entry.turn_place IS 'Index key: its place in line, while it is live or holds the line.';
 COMMENT ON COLUMN capstan.entry.timer_place IS 'Index key: its expiry, or the end of its retention.';
 COMMENT ON COLUMN capstan.entry.lapse_place IS 'Index key: lapsed_at.';
 COMMENT ON COLUMN capstan.entry.key_place IS 'Index key: the deduplication key, while it holds it.';

@@ -18,6 +18,10 @@ inline constexpr Zone kDead = 9;
 inline constexpr Zone kDone = 10;
 inline constexpr Zone kLapsed = 11;
 inline constexpr Zone kPartitionLines = 12;
+// These three are for entries that have an order key. The "partition" of their tracks is the line.
+inline constexpr Zone kJobsByLine = 16 | kByPriority | kByPartition;
+inline constexpr Zone kWorkflowsByLine = 17 | kByPriority | kByOwner | kByPartition;
+inline constexpr Zone kLeasedInLine = 18;
 // In capstan.key_hold too.
 inline constexpr Zone kDedupKeys = 13;
 inline constexpr Zone kBatchMembers = 14;

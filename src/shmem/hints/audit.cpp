@@ -1,6 +1,7 @@
 #include "shmem/hints/audit.hpp"
 
 #include "pg/catalog/settings.hpp"
+#include "shmem/hints/stripes.hpp"
 
 namespace capstan::shmem {
 namespace {
@@ -38,8 +39,7 @@ class Audit::Step : Pinned {
     while (entries_read_ < limit) {
       if (!audit_.from_) {
         if (!audit_.lane_ || ++audit_.index_ == indexes.size()) {
-          with_hints(
-              [&](HintStore& hints) { audit_.lane_ = hints.next_complete_lane(table_.storage_id(), audit_.lane_); });
+          audit_.lane_ = next_known_lane(audit_.lane_);
           audit_.index_ = 0;
         }
         if (!audit_.lane_) return false;
@@ -54,36 +54,43 @@ class Audit::Step : Pinned {
   [[nodiscard]] size_t faults() const { return faults_; }
 
  private:
+  [[nodiscard]] std::optional<Lane> next_known_lane(const std::optional<Lane>& after) const {
+    std::optional<Lane> first;
+    with_each_stripe([&](HintStore& hints) {
+      const std::optional<Lane> next = hints.next_known_lane(table_.storage_id(), after);
+      if (next && (!first || *next < *first)) first = next;
+    });
+    return first;
+  }
+
   // Returns where to go on in the lane.
   std::optional<PlaceKey> check_chunk(const PlaceIndex& index, const Lane& lane, const PlaceKey& from) {
     const pg::Scratch scratch;
     pg::Vector<pg::PlacedTid, 8> entries;
     const bool reached_end = table_.read_places(index.index, from, PlaceKey::after(lane), kChunk, entries);
     entries_read_ += entries.size() + kEntriesPerDescent;
-    pg::Vector<std::optional<Coverage>, 8> coverages(entries.size());
-    with_hints([&](HintStore& hints) {
-      for (size_t i = 0; i < entries.size(); ++i) coverages[i] = coverage_in(hints, entries[i].place);
-    });
+    Coverage coverage;
     for (size_t i = 0; i < entries.size(); ++i) {
-      if (!coverages[i]) return std::nullopt;
-      if (!coverages[i]->through) {
+      const Place& place = entries[i].place;
+      if (i == 0 || place.track != entries[i - 1].place.track || coverage.through < place.position)
+        coverage = look_up(place);
+      if (!coverage.through) {
         check_uncovered(index, entries[i]);
-      } else if (coverages[i]->blocked_until > now_ && entries[i].place.track != checked_track_) {
+      } else if (coverage.blocked_until > now_ && place.track != checked_track_) {
         check_blocked(index, entries[i]);
       }
     }
     if (reached_end) return std::nullopt;
-    return key_after(entries.back().place, coverages.back()->through.value_or(entries.back().place.position));
+    return key_after(entries.back().place, coverage.through.value_or(entries.back().place.position));
   }
 
   // A writer covers a row before it commits, and nobody uncovers it until it is gone. So a row that is there both
   // before and after a look at the hints must be covered at that look.
   void check_uncovered(const PlaceIndex& index, const pg::PlacedTid& entry) {
     if (!settled_row(index, entry)) return;
-    const std::optional<Coverage> coverage = look_up(entry.place);
-    if (!coverage || coverage->through || !settled_row(index, entry)) return;
+    if (look_up(entry.place).through || !settled_row(index, entry)) return;
     const Place& place = entry.place;
-    with_hints([&](HintStore& hints) {
+    with_hints_of(place, [&](HintStore& hints) {
       hints.note_write({table_.storage_id(), place.lane}, place.track, {place.position, place.position});
     });
     ++faults_;
@@ -96,14 +103,14 @@ class Audit::Step : Pinned {
     checked_track_ = entry.place.track;
     entries_read_ += kEntriesPerDescent;
     const auto is_blocked_and_free = [&] {
-      const std::optional<Coverage> coverage = look_up(entry.place);
-      return coverage && coverage->blocked_until > pg::now() && is_wrongly_blocked_(*row, coverage->rules) &&
-             look_up(entry.place).value_or(Coverage{}).blocked_until > pg::now();
+      const Coverage coverage = look_up(entry.place);
+      return coverage.blocked_until > pg::now() && is_wrongly_blocked_(*row, coverage.rules) &&
+             look_up(entry.place).blocked_until > pg::now();
     };
     // Twice, since the partition may have been freed and filled again in between.
     if (!is_blocked_and_free()) return;
     if (!is_blocked_and_free()) return;
-    with_hints([&](HintStore& hints) {
+    with_hints_of(entry.place, [&](HintStore& hints) {
       hints.note_change(table_.storage_id(), entry.place.lane.subject, entry.place.track.partition);
     });
     ++faults_;
@@ -116,13 +123,15 @@ class Audit::Step : Pinned {
     return found.row;
   }
 
-  [[nodiscard]] std::optional<Coverage> coverage_in(const HintStore& hints, const Place& place) const {
-    return hints.coverage({table_.storage_id(), place.lane}, place.track, place.position);
+  void with_hints_of(const Place& place, FunctionRef<void(HintStore&)> body) const {
+    with_hints(stripe_of({table_.storage_id(), place.lane}, place.track), body);
   }
 
-  [[nodiscard]] std::optional<Coverage> look_up(const Place& place) const {
-    std::optional<Coverage> coverage;
-    with_hints([&](HintStore& hints) { coverage = coverage_in(hints, place); });
+  [[nodiscard]] Coverage look_up(const Place& place) const {
+    Coverage coverage;
+    with_hints_of(place, [&](HintStore& hints) {
+      coverage = hints.coverage({table_.storage_id(), place.lane}, place.track, place.position);
+    });
     return coverage;
   }
 

@@ -2,6 +2,7 @@
 // Nothing is known to make them wrong. This is what keeps a cause that nobody has thought of from stranding work.
 #pragma once
 
+#include "core/hints/track_rules.hpp"
 #include "shmem/hints/hints.hpp"
 
 namespace capstan::shmem {

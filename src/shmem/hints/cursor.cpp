@@ -6,51 +6,28 @@
 namespace capstan::shmem {
 namespace {
 
-constexpr size_t kTracksPerStep = 64;
-constexpr size_t kFirstListing = 8;
+// Fewer tracks are cheaper to look at than their transaction is to ask about.
+constexpr size_t kTracksWorthHolding = 16;
 
-using StoreAccess = FunctionRef<void(FunctionRef<void(HintStore&)>)>;
-
-// Finds each track of a lane by one descent of the index.
-bool explore(PlacedTable& table, const PlaceIndex& index, const Lane& lane, StoreAccess access) {
-  const LaneId id{table.storage_id(), lane};
-  for (uint64_t epoch = 0;;) {
-    Exploration progress;
-    access([&](HintStore& hints) { progress = hints.explore(id); });
-    if (progress.state != Exploration::State::partial) return progress.state == Exploration::State::complete;
-    // Evicted half-way: memory is too contended for another try to fare better.
-    if (epoch != 0 && epoch != progress.epoch) return false;
-    epoch = progress.epoch;
-
-    const pg::Scratch scratch;
-    pg::Vector<Place> heads;
-    std::optional<Track> through = progress.through;
-    bool finished = false;
-    while (!finished && heads.size() < kTracksPerStep) {
-      pg::Vector<pg::PlacedTid, 8> first;
-      table.read_places(index.index, through ? PlaceKey::after(lane, *through) : PlaceKey::before(lane),
-                        PlaceKey::after(lane), 1, first);
-      finished = first.empty();
-      if (!finished) through = heads.emplace_back(first.front().place).track;
-    }
-    access([&](HintStore& hints) { hints.add_explored(id, progress, {heads.data(), heads.size()}, finished); });
-  }
-}
+constexpr size_t kManyOpenTracks = 64;
+// Tracks that were opened and gave nothing.
+constexpr size_t kWasteWorthASurvey = 256;
 
 constexpr auto kWorseRank = [](const auto& left, const auto& right) { return right.rank < left.rank; };
 
 }  // namespace
 
-bool Cursor::is_known(PlacedTable& table, const Lane& lane) {
-  const LaneId id{table.storage_id(), lane};
+bool Cursor::is_known(PlacedTable& table, const Lane& lane, uint64_t view) {
+  const LaneId id{table.storage_id(), lane, view};
   bool known = false;
-  with_hints([&](HintStore& hints) { known = hints.is_complete(id); });
+  with_hints(stripe_of(id), [&](HintStore& hints) { known = hints.is_known(id); });
   return known;
 }
 
-bool Cursor::make_known(PlacedTable& table, const PlaceIndex& index, const Lane& lane) {
+void Cursor::make_known(PlacedTable& table, const Lane& lane) {
+  const LaneId id{table.storage_id(), lane};
   // Replay adds entries without covering them.
-  return !pg::in_recovery() && explore(table, index, lane, [](auto body) { with_hints(body); });
+  if (!pg::in_recovery()) with_hints(stripe_of(id), [&](HintStore& hints) { hints.start(id); });
 }
 
 Cursor::Cursor(PlacedTable& table, const Reading& reading) : table_(table), reading_(reading) {
@@ -64,7 +41,9 @@ Cursor::~Cursor() {
     if (std::uncaught_exceptions() == 0) close_all();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): hints that are not published cost only time
   }
-  if (reading_.reserves) with_hints([](HintStore& hints) { hints.end_reservations(pg::own_process()); });
+  if (!reading_.reserves || listers_.empty()) return;
+  // Such a cursor reads the lanes of one subject.
+  with_hints(listers_.front().stripe(), [](HintStore& hints) { hints.end_reservations(pg::own_process()); });
 }
 
 void Cursor::close_all() {
@@ -72,15 +51,31 @@ void Cursor::close_all() {
   if (!turns_.empty()) {
     const auto turn_of = [this](const OpenTrack& open) {
       const auto turn = turns_.find(open.rank.track.partition);
-      return turn == turns_.end() ? 0 : turn->second;
+      return turn == turns_.end() ? 0 : turn->second.number;
     };
     std::ranges::sort(open_, {}, turn_of);
   }
   for (OpenTrack& track : open_) close(track);
 }
 
-void Cursor::add_lane(const PlaceIndex& index, const Lane& lane, std::optional<uint64_t> owner) {
-  list_tracks(sources_.emplace_back(Source{&index, lane, owner}));
+void Cursor::add_lane(const LaneToRead& lane) {
+  const auto add = [&](Stripe stripe) { listers_.emplace_back(table_, lane, stripe, reading_, skipped_partitions_); };
+  if (!is_spread(lane.lane)) return add(stripe_of({table_.storage_id(), lane.lane}));
+  for (size_t stripe = 0; stripe < stripe_count(); ++stripe) add(Stripe{stripe});
+}
+
+Instant Cursor::next_due() const {
+  Instant first = next_due_;
+  for (const TrackLister& lister : listers_) first = std::min(first, lister.next_due());
+  return first;
+}
+
+bool Cursor::passed_open_writer() const {
+  return passed_open_writer_ || std::ranges::any_of(listers_, &TrackLister::passed_holder);
+}
+
+bool Cursor::passed_own_departure() const {
+  return passed_own_departure_ || std::ranges::any_of(listers_, &TrackLister::passed_own_departure);
 }
 
 // Every claim asks for lapsed leases, and there are mostly none.
@@ -88,101 +83,92 @@ bool Cursor::is_beyond_horizon(const Lane& lane, const Track& track) {
   if (reading_.horizon == Instant::infinity()) return false;
   const LaneId id{table_.storage_id(), lane};
   std::optional<Instant> earliest;
-  with_hints([&](HintStore& hints) { earliest = hints.earliest(id, track); });
+  with_hints(stripe_of(id, track), [&](HintStore& hints) { earliest = hints.earliest(id, track); });
   if (!earliest || *earliest <= reading_.horizon) return false;
   next_due_ = std::min(next_due_, *earliest);
   return true;
 }
 
+std::unique_ptr<TrackReader> Cursor::open(const PlaceIndex& index, const LaneId& id, const Track& track,
+                                          IfUnknown if_unknown) {
+  auto reader = std::make_unique<TrackReader>(table_, index, id, track, reading_);
+  reader->use_shared_hints(if_unknown);
+  return reader;
+}
+
 void Cursor::add_track(const PlaceIndex& index, const Lane& lane, const Track& track) {
   if (is_beyond_horizon(lane, track)) return;
-  auto reader = std::make_unique<TrackReader>(table_, index, lane, track, reading_);
-  if (!reader->use_shared_hints() && make_known(table_, index, lane)) reader->use_shared_hints();
-  enqueue({{0, track, {}}, std::move(reader)});
+  enqueue({{0, track, {}}, open(index, {table_.storage_id(), lane}, track, IfUnknown::start_lane)});
 }
 
 void Cursor::add_short_lane(const PlaceIndex& index, const Lane& lane) {
-  auto reader = std::make_unique<TrackReader>(table_, index, lane, Track{}, reading_);
-  reader->use_shared_hints();
-  enqueue({.rank = {}, .reader = std::move(reader), .is_short_lane = true});
+  enqueue({.rank = {},
+           .reader = open(index, {table_.storage_id(), lane}, {}, IfUnknown::go_without),
+           .is_short_lane = true});
 }
 
-void Cursor::list_tracks(Source& source) {
-  const LaneId id{table_.storage_id(), source.lane};
-  std::optional<Rank> after = source.listed.empty() ? std::nullopt : std::optional(source.listed.back());
-  // Between two steps a write can move a track to before `after`. Whoever counts entries must not miss it.
-  const size_t limit = reading_.uncommitted ? SIZE_MAX : after ? kTracksPerStep : kFirstListing;
-  for (const Rank& rank : source.listed) listed_before_.emplace(source.lane, rank.track);
-  source.listed.clear();
-  source.next = 0;
-
-  std::optional<Instant> wake;
-  const auto list = [&](HintStore& hints) {
-    wake = hints.list(id, reading_.rules, reading_.horizon, after, limit,
-                      [&](const Rank& rank) { source.listed.push_back(rank); });
-  };
-  if (!source.own_store) {
-    with_hints(list);
-    // A lane that is new to the store has other ranks, so its listing starts over.
-    if (!wake) after.reset();
-    if (!wake && make_known(table_, *source.index, source.lane)) with_hints(list);
-    if (!wake) {
-      source.own_store = std::make_unique<HintStore>();
-      explore(table_, *source.index, source.lane, [&](auto body) { body(*source.own_store); });
-    }
-  }
-  if (source.own_store) list(*source.own_store);
-  source.exhausted = source.listed.size() < limit;
-  next_due_ = std::min(next_due_, wake.value_or(Instant::infinity()));
-}
-
-const Rank* Cursor::next_listed(Source& source) {
-  for (;; ++source.next) {
-    if (source.next == source.listed.size() && !source.exhausted) list_tracks(source);
-    if (source.next == source.listed.size()) return nullptr;
-    const Rank& rank = source.listed[source.next];
-    const bool is_wanted = !source.owner || rank.track.owner == 0 || rank.track.owner == *source.owner;
-    if (is_wanted && !listed_before_.contains({source.lane, rank.track})) return &rank;
-  }
+bool Cursor::try_survey(TrackLister& lister) {
+  // Turns follow the order of the index by themselves.
+  if (!judge_ || reading_.rules.takes_turns || (lister.id().lane.zone & kByPartition) == 0) return false;
+  if (opened_ < taken_ + kWasteWorthASurvey || !lister.is_being_folded()) return false;
+  survey(table_, lister, reading_, *judge_);
+  judge_.reset();
+  lister.start_over();
+  return true;
 }
 
 // A listed rank is a lower bound, so a track is opened only when it might beat the best open one.
 bool Cursor::open_better_track() {
-  Source* best_source = nullptr;
+  TrackLister* best_lister = nullptr;
   const Rank* best = open_.empty() ? nullptr : &open_.front().rank;
-  for (Source& source : sources_) {
-    const Rank* rank = next_listed(source);
+  for (TrackLister& lister : listers_) {
+    const Rank* rank = lister.peek();
     if (rank == nullptr || (best != nullptr && *best < *rank)) continue;
     best = rank;
-    best_source = &source;
+    best_lister = &lister;
   }
-  if (best_source == nullptr) return false;
+  if (best_lister == nullptr) return false;
 
-  ++best_source->next;
-  auto reader = std::make_unique<TrackReader>(table_, *best_source->index, best_source->lane, best->track, reading_);
-  if (!best_source->own_store) reader->use_shared_hints();
-  enqueue({*best, std::move(reader)});
+  if (try_survey(*best_lister)) return true;
+  const std::optional<ListedTrack> listed = best_lister->pop();
+  if (!listed) return true;
+  ++opened_;
+  enqueue({{listed->rank.turn, listed->track, {}},
+           open(best_lister->index(), best_lister->id(), listed->track, IfUnknown::go_without),
+           listed->served,
+           listed->floor});
   return true;
 }
 
 void Cursor::enqueue(OpenTrack track) {
   const std::optional<Position> position = track.reader->peek();
   passed_own_departure_ |= track.reader->passed_own_departure();
-  if (!position) return close(track);
-  track.rank.position = *position;
+  passed_open_writer_ |= track.reader->passed_open_writer();
+  if (!position) return close_finished(track);
+  const Precedence precedence = std::max(Precedence{track.reader->track().priority, *position}, track.floor);
+  track.rank.track.priority = precedence.priority;
+  track.rank.position = precedence.position;
+  // It may stay open for long. Meanwhile the store should not fold it, or list it again, by a rank that is out of date.
+  if (open_.size() >= kManyOpenTracks && track.reader->has_passed_gone()) track.reader->publish();
   open_.push_back(std::move(track));
   std::ranges::push_heap(open_, kWorseRank);
 }
 
-void Cursor::close(OpenTrack& track, std::optional<Instant> blocked_until) {
-  const std::unique_ptr<TrackReader> reader = std::move(track.reader);
-  reader->publish(blocked_until, track.had_turn);
-  next_due_ = std::min({next_due_, reader->next_due(), blocked_until.value_or(Instant::infinity())});
-  if (!track.is_short_lane || !reader->wants_hints() || pg::in_recovery()) return;
+void Cursor::close_finished(OpenTrack& track) {
+  TrackReader& reader = *track.reader;
+  // Only lanes with priorities have any number of tracks to list, and nobody reads what is uncommitted in them.
+  const std::optional<OpenWriter> writer =
+      (reader.id().lane.zone & kByPriority) != 0 ? reader.sole_writer() : std::nullopt;
+  if (!writer) return close(track);
+  close(track, {.hold = Hold{*writer, reader.next_due(), ++tracks_with_sole_writer_ >= kTracksWorthHolding}});
+}
 
-  const LaneId id{table_.storage_id(), reader->lane()};
-  const Place start{id.lane, {}, Position::first()};
-  with_hints([&](HintStore& hints) { hints.add_explored(id, hints.explore(id), {&start, 1}, true); });
+void Cursor::close(OpenTrack& track, Verdict verdict) {
+  const std::unique_ptr<TrackReader> reader = std::move(track.reader);
+  verdict.service = track.service;
+  reader->publish(verdict);
+  next_due_ = std::min({next_due_, reader->next_due(), verdict.block ? verdict.block->until : Instant::infinity()});
+  if (track.is_short_lane && reader->wants_hints()) make_known(table_, reader->id().lane);
 }
 
 // Only what this cursor is sure to come to next: others would pass over the rest for entries that rank lower.
@@ -192,7 +178,7 @@ bool Cursor::try_reserve() {
     if (rival != nullptr && rival->track.priority == current_.rank.track.priority) end = std::min(end, rival->position);
   };
   if (!open_.empty()) stop_before(&open_.front().rank);
-  for (Source& source : sources_) stop_before(next_listed(source));
+  for (TrackLister& lister : listers_) stop_before(lister.peek());
   const bool is_reserved = current_.reader->try_reserve(reading_.expected - std::min(taken_, reading_.expected), end);
   passed_reservation_ |= !is_reserved;
   return is_reserved;
@@ -209,7 +195,7 @@ pg::Sighting* Cursor::next() {
     open_.pop_back();
 
     const auto turn = turns_.find(current_.rank.track.partition);
-    if (turn != turns_.end() && std::exchange(current_.rank.turn, turn->second) != turn->second) continue;
+    if (turn != turns_.end() && std::exchange(current_.rank.turn, turn->second.number) != turn->second.number) continue;
 
     if (reading_.reserves && !try_reserve()) continue;
 
@@ -229,12 +215,25 @@ void Cursor::took() {
   current_.reader->mark_departed();
 }
 
-void Cursor::end_turn(bool for_real) {
+void Cursor::count_claim(uint32_t weight, bool for_real) {
   if (!reading_.rules.takes_turns) return;
-  current_.rank.turn = turns_[rank_.track.partition] = ++latest_turn_;
-  current_.had_turn = for_real;
+  Turn& turn = turns_.try_emplace(rank_.track.partition, Turn{rank_.turn, current_.served}).first->second;
+  if (++turn.served >= weight) turn = {++latest_turn_, 0};
+  current_.rank.turn = turn.number;
+  if (for_real) current_.service = {current_.service.claims + 1, weight};
 }
 
-void Cursor::skip_track(std::optional<Instant> blocked_until) { close(current_, blocked_until); }
+void Cursor::skip_track(std::optional<Instant> blocked_until) {
+  close(current_, {.block = blocked_until ? std::optional(Block{*blocked_until}) : std::nullopt});
+}
+
+void Cursor::skip_track_below(Precedence floor, Instant blocked_until) {
+  close(current_, {.block = Block{.until = blocked_until, .floor = floor}});
+}
+
+void Cursor::skip_partition(std::optional<Instant> blocked_until) {
+  skipped_partitions_.insert(rank_.track.partition);
+  close(current_, {.block = blocked_until ? std::optional(Block{*blocked_until, true}) : std::nullopt});
+}
 
 }  // namespace capstan::shmem

@@ -1,41 +1,23 @@
 #include "shmem/hints/hints.hpp"
 
-#include <ctime>
+#include <bit>
 
 #include "pg/call/call.hpp"
-#include "pg/catalog/settings.hpp"
-#include "pg/process/shared_memory.hpp"
+#include "shmem/hints/stripes.hpp"
 
 namespace capstan::shmem {
 namespace {
 
 constexpr size_t kWritesPerFlush = 32;
 // A row has no more places than this, so the previous row's are among the last ones noted.
-constexpr size_t kPlacesPerRow = 6;
-
-pg::SharedRegion& region() {
-  static pg::SharedRegion hints("pg_capstan hints", pg::hint_memory(), HintStore::format);
-  return hints;
-}
+constexpr size_t kPlacesPerRow = 7;
 
 }  // namespace
-
-void with_hints(FunctionRef<void(HintStore&)> body) {
-  HintStore store(region().memory(), std::time(nullptr));
-  const pg::SharedRegion::Lock lock(region());
-  body(store);
-}
-
-HintStore::Usage hint_usage() {
-  HintStore::Usage usage;
-  with_hints([&](HintStore& hints) { usage = hints.usage(); });
-  return usage;
-}
 
 PlacedTable::PlacedTable(pg::Table& table, pg::Access access, std::span<const PlaceIndex> indexes)
     : OpenTable(table, access), indexes_(indexes) {
   // Attaching can fail, and the destructor must not.
-  region();
+  stripe_count();
 }
 
 PlacedTable::~PlacedTable() {
@@ -70,10 +52,23 @@ void PlacedTable::flush() {
   write_held_entries();
   if (writes_.empty() && changes_.empty()) return;
   const uint64_t storage = storage_id();
-  with_hints([&](HintStore& hints) {
-    for (const Write& write : writes_) hints.note_write({storage, write.lane}, write.track, write.span);
-    for (const auto& [subject, partition] : changes_) hints.note_change(storage, subject, partition);
-  });
+  const auto stripe_of_write = [&](const Write& write) { return stripe_of({storage, write.lane}, write.track); };
+  uint64_t stripes = 0;
+  const auto mark = [&](Stripe stripe) { stripes |= uint64_t{1} << static_cast<size_t>(stripe); };
+  for (const Write& write : writes_) mark(stripe_of_write(write));
+  for (const auto& change : changes_) mark(stripe_of(storage, change.first));
+  for (const bool is_shared = std::has_single_bit(stripes); stripes != 0; stripes &= stripes - 1) {
+    const Stripe stripe{static_cast<size_t>(std::countr_zero(stripes))};
+    with_hints(stripe, [&](HintStore& hints) {
+      for (const Write& write : writes_) {
+        if (is_shared || stripe_of_write(write) == stripe)
+          hints.note_write({storage, write.lane}, write.track, write.span);
+      }
+      for (const auto& [subject, partition] : changes_) {
+        if (is_shared || stripe_of(storage, subject) == stripe) hints.note_change(storage, subject, partition);
+      }
+    });
+  }
   writes_.clear();
   changes_.clear();
 }
@@ -109,7 +104,7 @@ void PlacedTable::scan_lane(const PlaceIndex& index, const Lane& lane, FunctionR
 // The trigger for rows that the library did not write. It fires after the row has its index entries.
 CAPSTAN_ENTRY_POINT(note_outside_write, pg::Frame::passive) {
   const uint64_t storage = pg::storage_id_of(call.trigger_table());
-  with_hints([&](HintStore& hints) { hints.forget(storage); });
+  with_each_stripe([&](HintStore& hints) { hints.forget(storage); });
 }
 
 }  // namespace capstan::shmem

@@ -1,14 +1,10 @@
-// The server's one HintStore, and the tables whose writes keep it true.
+// The tables whose writes keep the hints true.
 #pragma once
 
-#include "core/hints/hint_store.hpp"
+#include "core/hints/span.hpp"
 #include "pg/storage/table.hpp"
 
 namespace capstan::shmem {
-
-// Runs the body with the shared store locked. The body must not call the server.
-void with_hints(FunctionRef<void(HintStore&)> body);
-HintStore::Usage hint_usage();
 
 // A bytea column of places, and the index on it: partial, WHERE the column IS NOT NULL, unless it is NOT NULL.
 struct PlaceIndex {

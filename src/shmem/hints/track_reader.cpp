@@ -27,32 +27,43 @@ void confirm_departure(pg::Ending ending) noexcept {
   if (!latest_departure || ending == pg::Ending::subcommit) return;
   const Departure departure = *std::exchange(latest_departure, std::nullopt);
   if (ending != pg::Ending::commit) return;
-  with_hints([&](HintStore& hints) { hints.confirm_departure(departure.id, departure.track, departure.xid); });
+  with_hints(stripe_of(departure.id, departure.track),
+             [&](HintStore& hints) { hints.confirm_departure(departure.id, departure.track, departure.xid); });
 }
 
 }  // namespace
 
-TrackReader::TrackReader(PlacedTable& table, const PlaceIndex& index, const Lane& lane, const Track& track,
+TrackReader::TrackReader(PlacedTable& table, const PlaceIndex& index, const LaneId& id, const Track& track,
                          const Reading& reading)
     : table_(table),
       index_(index),
-      lane_(lane),
+      id_(id),
       track_(track),
+      stripe_(stripe_of(id, track)),
       reading_(reading),
       spans_(1, Span::everything()),
       chunk_size_(first_chunk_size()) {}
 
 size_t TrackReader::first_chunk_size() const {
-  return std::min((lane_.zone & kByPartition) != 0 ? 4 : reading_.expected + 4, kLargestChunk);
+  return std::min((id_.lane.zone & kByPartition) != 0 ? 4 : reading_.expected + 4, kLargestChunk);
 }
 
-bool TrackReader::use_shared_hints() {
-  const LaneId id{table_.storage_id(), lane_};
+bool TrackReader::use_shared_hints(IfUnknown if_unknown) {
   spans_.clear();
-  with_hints([&](HintStore& hints) {
-    since_ = hints.copy_spans(id, track_, [&](const Span& span) { spans_.push_back(span); });
-  });
+  const auto copy = [&](HintStore& hints) {
+    since_ = hints.copy_spans(id_, track_, [&](const Span& span) { spans_.push_back(span); });
+  };
+  with_hints(stripe_, copy);
+  // Replay adds entries without covering them.
+  if (!since_ && if_unknown == IfUnknown::start_lane && !pg::in_recovery()) {
+    with_hints(stripe_, [&](HintStore& hints) {
+      hints.start(id_);
+      copy(hints);
+    });
+  }
   if (!since_) spans_.push_back(Span::everything());
+  if (reading_.start != Instant::minus_infinity())
+    uncover(spans_, Position::first(), Position::first_at(reading_.start).previous());
   return since_.has_value();
 }
 
@@ -66,7 +77,11 @@ bool TrackReader::enter_span() {
     const pg::Xid holder = span.hold.xid;
     const bool is_own = holder != 0 && pg::is_own(holder);
     passed_own_departure_ |= is_own && span.hold.departed != 0;
-    if (is_own ? span.hold.departed != 0 : holder != 0 && !reading_.uncommitted && pg::is_running(holder)) continue;
+    if (is_own ? span.hold.departed != 0 : holder != 0 && !reading_.uncommitted && pg::is_running(holder)) {
+      note_writer(span.hold);
+      passed_open_writer_ = true;
+      continue;
+    }
     unread_ = unreported_ = span.first;
     // What lies between two spans is dead, and may be a lot.
     gone_since_stretch_ = kGoneWorthSkipping + 1;
@@ -80,8 +95,9 @@ void TrackReader::read_chunk() {
   if (since_ && gone_unpublished_ >= kLargestChunk / 2) publish();
   chunk_.clear();
   next_ = first_unreserved_ = 0;
-  const bool reached_end = table_.read_places(index_.index, Place{lane_, track_, *unread_}.encode(),
-                                              Place{lane_, track_, spans_[span_].last}.encode(), chunk_size_, chunk_);
+  const bool reached_end =
+      table_.read_places(index_.index, Place{id_.lane, track_, *unread_}.encode(),
+                         Place{id_.lane, track_, spans_[span_].last}.encode(), chunk_size_, chunk_);
   unread_ = reached_end ? std::nullopt : std::optional(chunk_.back().place.position.next());
   chunk_size_ = std::min(2 * chunk_size_, kLargestChunk);
 }
@@ -96,9 +112,9 @@ bool TrackReader::try_reserve(size_t wanted, Position end) {
 
   const Instant now = pg::real_now();
   const Span stretch{rest.front().place.position, rest[count - 1].place.position};
-  const Reservation own{{table_.storage_id(), lane_}, track_, stretch, pg::own_process(), now + kReservationTime};
+  const Reservation own{id_, track_, stretch, pg::own_process(), now + kReservationTime};
   std::optional<Span> in_the_way;
-  with_hints([&](HintStore& hints) { in_the_way = hints.reserve(own, now); });
+  with_hints(stripe_, [&](HintStore& hints) { in_the_way = hints.reserve(own, now); });
   if (in_the_way) leave_out(*in_the_way);
   return !in_the_way;
 }
@@ -107,6 +123,7 @@ bool TrackReader::try_reserve(size_t wanted, Position end) {
 void TrackReader::leave_out(const Span& reserved) {
   const Position unexamined = chunk_[next_].place.position;
   settle_popped();
+  note_writer({});
   if (*unreported_ < unexamined) note_examined_through(unexamined.previous());
   spans_[span_].first = unexamined;
   spans_.erase(spans_.begin(), spans_.begin() + static_cast<ptrdiff_t>(std::exchange(span_, 0)));
@@ -147,7 +164,10 @@ pg::Sighting TrackReader::pop(const pg::Moment* since) {
     ++gone_since_stretch_;
     ++gone_unpublished_;
   } else {
-    popped_ = {entry.place.position, entry.place.position, {sighting.xid, sighting.presence == pg::Presence::left}};
+    passed_open_writer_ |= sighting.xid != 0;
+    // What arrives in a subtransaction shows only when the whole transaction commits.
+    const pg::Xid writer = sighting.presence == pg::Presence::arriving ? pg::top_xid_of(sighting.xid) : sighting.xid;
+    popped_ = {entry.place.position, entry.place.position, {writer, sighting.presence == pg::Presence::left}};
   }
   return sighting;
 }
@@ -157,12 +177,21 @@ void TrackReader::mark_departed() {
   if (!listening) pg::listen_for_endings(confirm_departure);
   listening = true;
   if (popped_) popped_->hold = {pg::own_xid(), true};
-  if (stretch_.entries + 1 == kEntriesWorthHolding)
-    latest_departure = {{table_.storage_id(), lane_}, track_, pg::own_xid()};
+  if (stretch_.entries + 1 == kEntriesWorthHolding) latest_departure = {id_, track_, pg::own_xid()};
+}
+
+void TrackReader::note_writer(OpenWriter writer) {
+  writer_ = writer_.value_or(writer) == writer ? writer : OpenWriter{};
+}
+
+std::optional<OpenWriter> TrackReader::sole_writer() {
+  settle_popped();
+  return writer_ && writer_->xid != 0 ? writer_ : std::nullopt;
 }
 
 void TrackReader::settle_popped() {
   if (!popped_) return;
+  note_writer(popped_->hold);
   if (stretch_.entries == 0 || stretch_.span.hold != popped_->hold || gone_since_stretch_ > kGoneWorthSkipping) {
     close_stretch();
     stretch_ = {*popped_, 0, gone_since_stretch_};
@@ -189,7 +218,7 @@ void TrackReader::note_examined_through(Position last) {
   examined_.push_back({*unreported_, last});
 }
 
-void TrackReader::publish(std::optional<Instant> blocked_until, bool had_turn) {
+void TrackReader::publish(const Verdict& verdict) {
   if (!since_) return;
   if (unreported_) {
     const std::optional<Position> unexamined = next_ < chunk_.size() ? chunk_[next_].place.position : unread_;
@@ -202,13 +231,18 @@ void TrackReader::publish(std::optional<Instant> blocked_until, bool had_turn) {
   }
   settle_popped();
   close_stretch();
-  if (examined_.empty() && !blocked_until && !had_turn) return;
+  if (examined_.empty() && !verdict.block && !verdict.hold && verdict.service.claims == 0) return;
 
-  const LaneId id{table_.storage_id(), lane_};
-  const Findings findings{
-      *since_,       {examined_.data(), examined_.size()}, {kept_.data(), kept_.size()}, blocked_until, had_turn,
-      reading_.rules};
-  with_hints([&](HintStore& hints) { since_ = hints.publish(id, track_, findings); });
+  const Findings findings{.since = *since_,
+                          .examined = {examined_.data(), examined_.size()},
+                          .kept = {kept_.data(), kept_.size()},
+                          .block = verdict.block,
+                          // Writes that an earlier publish has covered again were not read.
+                          .hold = has_published_ ? std::nullopt : verdict.hold,
+                          .service = verdict.service,
+                          .rules = reading_.rules};
+  with_hints(stripe_, [&](HintStore& hints) { since_ = hints.publish(id_, track_, findings); });
+  has_published_ = true;
   examined_.clear();
   kept_.clear();
   gone_unpublished_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shmem/hints/hints.hpp"
+#include "shmem/hints/stripes.hpp"
 
 namespace capstan::shmem {
 
@@ -15,15 +16,26 @@ struct Reading {
   TrackRules rules = {};
   // The caller means to take all that it expects, and leaves what other such readers have reserved to them.
   bool reserves = false;
+  // Entries earlier than this are not read.
+  Instant start = Instant::minus_infinity();
 };
+
+// What only the reader's caller can know of a track.
+struct Verdict {
+  std::optional<Block> block = {};
+  std::optional<Hold> hold = {};
+  Service service = {};
+};
+
+enum class IfUnknown { start_lane, go_without };
 
 class TrackReader : Pinned {
  public:
-  TrackReader(PlacedTable& table, const PlaceIndex& index, const Lane& lane, const Track& track,
+  TrackReader(PlacedTable& table, const PlaceIndex& index, const LaneId& id, const Track& track,
               const Reading& reading);
 
   // Returns false if the store does not know the lane: then the whole track is read, and nothing is published.
-  bool use_shared_hints();
+  bool use_shared_hints(IfUnknown if_unknown);
 
   // The position of the next index entry, live or not, within the horizon.
   std::optional<Position> peek();
@@ -34,12 +46,18 @@ class TrackReader : Pinned {
   // The entry just popped has since been deleted or moved by this transaction.
   void mark_departed();
 
-  void publish(std::optional<Instant> blocked_until = std::nullopt, bool had_turn = false);
+  // Once peek has run out: the open transaction that all the live entries it met depend on, if there is one.
+  std::optional<OpenWriter> sole_writer();
 
-  [[nodiscard]] const Lane& lane() const { return lane_; }
+  void publish(const Verdict& verdict = {});
+
+  [[nodiscard]] const LaneId& id() const { return id_; }
+  [[nodiscard]] Stripe stripe() const { return stripe_; }
   [[nodiscard]] const Track& track() const { return track_; }
   [[nodiscard]] Instant next_due() const { return next_due_; }
   [[nodiscard]] bool passed_own_departure() const { return passed_own_departure_; }
+  [[nodiscard]] bool has_passed_gone() const { return gone_unpublished_ > 0; }
+  [[nodiscard]] bool passed_open_writer() const { return passed_open_writer_; }
   // An unhinted read that passed this many dead entries is worth a hint next time.
   [[nodiscard]] bool wants_hints() const;
 
@@ -56,13 +74,15 @@ class TrackReader : Pinned {
   void read_chunk();
   void leave_out(const Span& reserved);
   void note_examined_through(Position last);
+  void note_writer(OpenWriter writer);
   void settle_popped();
   void close_stretch();
 
   PlacedTable& table_;
   const PlaceIndex& index_;
-  Lane lane_;
+  LaneId id_;
   Track track_;
+  Stripe stripe_;
   const Reading& reading_;
 
   std::optional<uint64_t> since_;
@@ -77,7 +97,11 @@ class TrackReader : Pinned {
   size_t chunk_size_;
   Instant next_due_ = Instant::infinity();
 
+  bool passed_open_writer_ = false;
+  bool has_published_ = false;
   bool passed_own_departure_ = false;
+  // With no xid if there are several, or settled entries too.
+  std::optional<OpenWriter> writer_;
   std::optional<Span> popped_;
   Stretch stretch_;
   size_t gone_since_stretch_ = 0;

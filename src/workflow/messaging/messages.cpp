@@ -180,13 +180,13 @@ void help_next_receive(Messages& table, const Place& received) {
     pg::Vector<pg::PlacedTid, 8> passed;
     const bool is_short = table.read_places(message::kByUnread, PlaceKey::before(received.lane), received.encode(),
                                             kEntriesWorthHinting, passed);
-    if (!is_short) shmem::Cursor::make_known(table, kUnreadPlaces, received.lane);
+    if (!is_short) shmem::Cursor::make_known(table, received.lane);
     return;
   }
   // Readers skip only a long run in one span, so this keeps each message from becoming a span of its own.
   const LaneId lane{table.storage_id(), received.lane};
   const Span rest{received.position.next(), Position::last()};
-  shmem::with_hints([&](HintStore& hints) { hints.note_write(lane, received.track, rest); });
+  shmem::with_hints(shmem::stripe_of(lane), [&](HintStore& hints) { hints.note_write(lane, received.track, rest); });
 }
 
 void remove_messages(const Workflow& workflow, int32_t round, FunctionRef<bool(const pg::Row&)> condition) {

@@ -107,6 +107,13 @@ def test_random_calls_agree_with_the_model(db, name):
     play(db, PROFILES[name])
 
 
+@pytest.mark.parametrize("settings", [("fair",), ("fair", "partition_concurrency", "partition_worker_concurrency")])
+def test_lines_can_be_named_apart_from_partitions(db, settings):
+    """Once a queue has been fair, its claims read it by partition."""
+    calls = CORE | WORKFLOWS | {settings_calls.configure: 3, job_calls.enqueue: 30}
+    play(db, Profile(calls, ("ordered",) * 4 + settings, PARTITIONS, BOTH_KINDS, (None, "a", "x", "x", "y", "z")))
+
+
 @pytest.mark.parametrize("name", ["groups", "workflows"])
 def test_hints_can_be_wiped_at_any_moment(db, name):
     profile = PROFILES[name]

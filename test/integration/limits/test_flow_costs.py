@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.partitions import claim, configure, cycle_cost, fill
 from support.queries import buffers
 
 BACKLOG = 1_000_000 if os.environ.get("CAPSTAN_LONG") else 100_000
@@ -15,31 +16,6 @@ def held_snapshot(db):
     with db.connect() as onlooker:
         onlooker.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         yield
-
-
-def fill(conn, queue, count, partition, options=""):
-    """Adds jobs numbered n, each in the partition that the SQL expression gives."""
-    conn.execute(
-        f"""SELECT count(*) FROM (
-                SELECT capstan.queue_enqueue_batch('{queue}', array_agg('1'::jsonb),
-                                                   partition_keys => array_agg(({partition})::text) {options})
-                FROM generate_series(0, {count} - 1) AS n GROUP BY n / 50000) AS batches"""
-    )
-
-
-def configure(conn, queue, settings):
-    conn.execute(f"SELECT capstan.queue_configure('{queue}', {settings})")
-
-
-def claim(conn, queue, count=1):
-    return [key for key, in conn.execute("SELECT partition_key FROM capstan.queue_claim(%s, 'w', %s)", [queue, count])]
-
-
-def cycle_cost(conn, queue, cycles=20):
-    """The mean cost of a claim and its ack. The first is left out: it may read each partition once."""
-    cycle = f"SELECT capstan.queue_ack(lease) FROM capstan.queue_claim('{queue}', 'w')"
-    conn.execute(cycle)
-    return sum(buffers(conn, cycle, rows=1) for _ in range(cycles)) / cycles
 
 
 def churn(conn, queue, cycles):
@@ -117,7 +93,7 @@ def test_many_blocked_partitions_cost_nothing(conn, limit):
 )
 def test_limits_stay_cheap_behind_a_held_snapshot(conn, held_snapshot, limit, partitions):
     configure(conn, "q", limit)
-    fill(conn, "q", 4100, f"n % {partitions}")
+    fill(conn, "q", 6100, f"n % {partitions}")
     before = cycle_cost(conn, "q")
     churn(conn, "q", 4000)
     assert_flat(before, cycle_cost(conn, "q"))

@@ -62,7 +62,9 @@ def store(world, session, job, **columns):
 def enqueue(world, session):
     queue, payload = world.pick_queue(session), world.serial()
     job, options = random_job(world, queue)
-    partition = world.pick_partition()
+    partition, order_key = world.pick_partition(), world.pick_order_key()
+    options["order_key"] = order_key
+    job = replace(job, order_key=order_key)
     id = session.value(
         "queue_enqueue",
         queue.name,

@@ -25,6 +25,7 @@ class Entry:
     payload: int = 0
     priority: int = 0
     partition: str | None = None
+    order_key: str | None = None
     run_at: float = 0
     expires_at: float = inf
     attempts: int = 0
@@ -45,6 +46,10 @@ class Entry:
     wait: object = None
     suspended: bool = False
     has_known_place: bool = True
+
+    @property
+    def line(self):
+        return self.order_key or self.partition
 
     @property
     def key(self):
@@ -109,10 +114,10 @@ class Message:
 
 
 def will_hold_line(txn, entry, now):
-    """Whether it keeps its partition's turn if it is exhausted now."""
+    """Whether it keeps its place in line if it is exhausted now."""
     ordered = txn.get(("queue", entry.queue)).settings.get("ordered", False)
     failed = not entry.replaced and entry.expires_at > now
-    return ordered and entry.partition is not None and failed
+    return ordered and entry.line is not None and failed
 
 
 def bury(txn, entry, now):
@@ -195,11 +200,11 @@ class Claim:
         return MAY if len(certain | possible) >= limit else MUST
 
     def turn(self, entry):
-        if not self.queue.settings.get("ordered") or entry.partition is None:
+        if not self.queue.settings.get("ordered") or entry.line is None:
             return MUST
-        if any(e.partition == entry.partition for e in self.leases[0]):
+        if any(e.line == entry.line for e in self.leases[0]):
             return NO
-        line = [e for e in self.entries if e.partition == entry.partition and (e.live or e.holds_line)]
+        line = [e for e in self.entries if e.line == entry.line and (e.live or e.holds_line)]
         line.sort(key=lambda e: e.serial)
         hopeful = [e for e in line if not e.doomed(self.now) or will_hold_line(self.txn, e, self.now)]
         holders = [e for e in hopeful if e.started]
@@ -208,7 +213,7 @@ class Claim:
             heads = holders or hopeful
         if entry not in heads:
             return NO
-        contested = any(e.partition == entry.partition and e.started for e in self.foreign) or any(
+        contested = any(e.line == entry.line and e.started for e in self.foreign) or any(
             self.txn.written_elsewhere(e.key) or self.txn.touched_elsewhere(e.key) for e in line
         )
         return MAY if contested or len(heads) > 1 else MUST

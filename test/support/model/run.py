@@ -16,6 +16,7 @@ class Profile:
     settings: tuple = ()
     partitions: tuple = (None,)
     kinds: tuple = ("job",)
+    order_keys: tuple = ()
 
 
 class Run:

@@ -32,6 +32,9 @@ class World:
     def pick_queue(self, session):
         return session.txn.get(("queue", self.queues[self.random.random() < 0.1]))
 
+    def pick_order_key(self):
+        return self.random.choice(self.profile.order_keys) if self.profile.order_keys else None
+
     def pick_partition(self):
         return self.random.choice(self.profile.partitions)
 
