@@ -17,9 +17,13 @@ SELECT is((worker, started_at, finished_at), ('w'::text, t(410), t(411)), 'the l
 FROM workflow_attempts('w') WHERE outcome = 'succeeded';
 
 SELECT workflow_start('flow', workflow_id => 'dies', queue => 'dies', max_attempts => 1), claim('dies'),
-       workflow_retry(lease('dies'), '"boom"'), workflow_resume('{dies}'), claim('dies'), workflow_cancel('{dies}');
+       workflow_retry(lease('dies'), '"boom"');
+SELECT workflow_resume('{dies}');
+SELECT claim('dies');
+SELECT workflow_cancel('{dies}');
 SELECT is(reason, 'cancelled', 'a runner can learn of a cancel') FROM queue_lost_leases(ARRAY[lease('dies')]);
-SELECT workflow_resume('{dies}'), claim('dies'), workflow_fail(lease('dies'), '"fatal"');
+SELECT workflow_resume('{dies}');
+SELECT claim('dies'), workflow_fail(lease('dies'), '"fatal"');
 SELECT is(history('dies'), '1:failed:"boom" 1:cancelled 1:failed:"fatal"', 'they survive a resume');
 
 SELECT run('long'), workflow_retry(lease('long'), jsonb_build_object('trace', repeat('"', 20000)));
