@@ -34,6 +34,14 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.cpp)
 file(GLOB_RECURSE server_sources CONFIGURE_DEPENDS src/*.cpp)
 list(REMOVE_ITEM server_sources ${core_sources})
 
+# With -DCMAKE_UNITY_BUILD=ON, each folder is one unit, as in the Makefile.
+foreach(source IN LISTS core_sources server_sources)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${source})
+  cmake_path(REMOVE_FILENAME folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 # The server's headers are not on this target's path, so a file in src/core that includes one does not compile.
 add_library(core OBJECT ${core_sources})
 
@@ -41,6 +49,7 @@ add_library(pg_capstan MODULE ${server_sources})
 target_include_directories(pg_capstan SYSTEM PRIVATE ${server_headers})
 target_link_libraries(pg_capstan PRIVATE core)
 set_target_properties(pg_capstan PROPERTIES PREFIX "")
+set_target_properties(core pg_capstan PROPERTIES UNITY_BUILD_MODE GROUP)
 
 include(CTest)
 if(BUILD_TESTING)

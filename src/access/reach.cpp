@@ -71,7 +71,7 @@ Reach reach_through(uint32_t role, uint32_t function) {
   return cache.by_function[key] = std::move(found);
 }
 
-const QueueSet& reach_of(pg::Caller* caller) {
+const QueueSet& reach_of_caller(pg::Caller* caller) {
   if (caller == nullptr) return *all_queues();
   if (!caller->rights) caller->rights = reach_through(caller->role, caller->function);
   return *static_cast<const QueueSet*>(caller->rights.get());
@@ -87,7 +87,7 @@ Reach reach_of(uint32_t role, Text object) {
   return cache.by_name[key] = std::move(found);
 }
 
-const QueueSet& reach() { return reach_of(pg::Caller::current()); }
+const QueueSet& reach() { return reach_of_caller(pg::Caller::current()); }
 
 bool may_read_results_of(Text queue) {
   return reaches(queue) || reach_of(pg::Caller::current()->role, "workflow_result")->has(queue);
@@ -113,7 +113,7 @@ void require_all_queues(Text hint) {
 // Its own caller is the Statement, which runs as the extension's owner.
 CAPSTAN_ENTRY_POINT(reaches, pg::Frame::passive) {
   const auto queue = call.optional<Text>("queue");
-  const QueueSet& queues = reach_of(pg::Caller::current()->outer);
+  const QueueSet& queues = reach_of_caller(pg::Caller::current()->outer);
   call.returns(queue ? queues.has(*queue) : queues.is_all());
 }
 

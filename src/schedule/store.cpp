@@ -9,26 +9,25 @@ namespace capstan::schedule {
 namespace {
 
 using pg::Text;
-using std::optional;
 
 pg::Records run_with(pg::Statement& statement, Text name, const Definition& it) {
-  const auto role_name = it.run_as ? optional<Text>(it.run_as->name) : std::nullopt;
-  const auto role_id = it.run_as ? optional(it.run_as->id) : std::nullopt;
+  const auto role_name = it.run_as ? std::optional<Text>(it.run_as->name) : std::nullopt;
+  const auto role_id = it.run_as ? std::optional(it.run_as->id) : std::nullopt;
   return statement.run(name, it.cron, it.time_zone, it.queue, it.workflow, it.payload, it.catch_up, it.overlap, it.app,
                        it.job_name, it.priority, it.max_attempts, it.timeout, it.expires_in, it.partition_key,
                        it.metadata, it.sql, role_name, role_id);
 }
 
 // Under the name that it has now, since saving it looks it up by name again.
-optional<access::RunAs> stored_role(optional<Text> name, optional<pg::RoleId> id) {
+std::optional<access::RunAs> stored_role(std::optional<Text> name, std::optional<pg::RoleId> id) {
   if (!name || !id) return std::nullopt;
-  const optional<std::string> present_name = pg::role_name(*id);
+  const std::optional<std::string> present_name = pg::role_name(*id);
   return present_name ? access::RunAs{*id, *present_name} : access::RunAs{0, std::string(*name)};
 }
 
 }  // namespace
 
-optional<Schedule> find_locked(Text name) {
+std::optional<Schedule> find_locked(Text name) {
   static pg::Statement find(R"(
       SELECT cron, time_zone, queue, workflow, payload, catch_up, overlap, app, paused, last_fired_at, next_fire_at,
              last_job_id, last_workflow_id, backfill_next_at, backfill_until, last_error,
@@ -38,35 +37,36 @@ optional<Schedule> find_locked(Text name) {
   if (rows.empty()) return std::nullopt;
   const pg::Record& row = rows.front();
   if (!access::reaches(row.get<Text>(2))) access::throw_out_of_reach();
-  return Schedule{.name = name,
-                  .definition = {.cron = row.get<Text>(0),
-                                 .time_zone = row.get<Text>(1),
-                                 .queue = row.get<Text>(2),
-                                 .workflow = row.get<optional<Text>>(3),
-                                 .payload = row.get<optional<pg::Json>>(4),
-                                 .catch_up = row.get<Text>(5),
-                                 .overlap = row.get<Text>(6),
-                                 .app = row.get<optional<Text>>(7),
-                                 .job_name = row.get<optional<Text>>(16),
-                                 .priority = row.get<optional<int32_t>>(17),
-                                 .max_attempts = row.get<optional<int32_t>>(18),
-                                 .timeout = row.get<optional<Duration>>(19),
-                                 .expires_in = row.get<optional<Duration>>(20),
-                                 .partition_key = row.get<optional<Text>>(21),
-                                 .metadata = row.get<optional<pg::Json>>(22),
-                                 .sql = row.get<optional<Text>>(23),
-                                 .run_as = stored_role(row.get<optional<Text>>(24), row.get<optional<pg::RoleId>>(25))},
-                  .paused = row.get<bool>(8),
-                  .last_fired_at = row.get<optional<Instant>>(9),
-                  .next_fire_at = row.get<optional<Instant>>(10),
-                  .last_run = {row.get<optional<JobId>>(11), row.get<optional<Text>>(12)},
-                  .backfill_next_at = row.get<optional<Instant>>(13),
-                  .backfill_until = row.get<optional<Instant>>(14),
-                  .last_error = row.get<optional<Text>>(15)};
+  return Schedule{
+      .name = name,
+      .definition = {.cron = row.get<Text>(0),
+                     .time_zone = row.get<Text>(1),
+                     .queue = row.get<Text>(2),
+                     .workflow = row.get<std::optional<Text>>(3),
+                     .payload = row.get<std::optional<pg::Json>>(4),
+                     .catch_up = row.get<Text>(5),
+                     .overlap = row.get<Text>(6),
+                     .app = row.get<std::optional<Text>>(7),
+                     .job_name = row.get<std::optional<Text>>(16),
+                     .priority = row.get<std::optional<int32_t>>(17),
+                     .max_attempts = row.get<std::optional<int32_t>>(18),
+                     .timeout = row.get<std::optional<Duration>>(19),
+                     .expires_in = row.get<std::optional<Duration>>(20),
+                     .partition_key = row.get<std::optional<Text>>(21),
+                     .metadata = row.get<std::optional<pg::Json>>(22),
+                     .sql = row.get<std::optional<Text>>(23),
+                     .run_as = stored_role(row.get<std::optional<Text>>(24), row.get<std::optional<pg::RoleId>>(25))},
+      .paused = row.get<bool>(8),
+      .last_fired_at = row.get<std::optional<Instant>>(9),
+      .next_fire_at = row.get<std::optional<Instant>>(10),
+      .last_run = {row.get<std::optional<JobId>>(11), row.get<std::optional<Text>>(12)},
+      .backfill_next_at = row.get<std::optional<Instant>>(13),
+      .backfill_until = row.get<std::optional<Instant>>(14),
+      .last_error = row.get<std::optional<Text>>(15)};
 }
 
 Schedule get_locked(Text name) {
-  const optional<Schedule> schedule = find_locked(name);
+  const std::optional<Schedule> schedule = find_locked(name);
   if (!schedule) throw Error(sqlstate::kNotFound, concat("schedule ", pg::quoted(name), " does not exist"));
   return *schedule;
 }

@@ -8,22 +8,11 @@ import shutil
 import pytest
 
 from capstan_dev import ROOT, Installation
-from capstan_dev.build import build_directory
 from capstan_dev.processes import BUILD, CORES, DevError, output_of
 
 pytestmark = pytest.mark.timeout(1800)
 
 VERSION = re.search(r"default_version = '(.*)'", (ROOT / "pg_capstan.control").read_text())[1]
-
-# Stands before a compiler command that ends in "-o OBJECT -c SOURCE".
-REUSE_OBJECT = """
-root=$1 objects=$2
-shift 2
-case "$*" in *"-c $root/src/pg/catalog/installation.cpp" | *CMakeScratch* | *CMakeTmp*) exec "$@" ;; esac
-shift $(($# - 3))
-source=${3#"$root"}
-cp "$objects${source%.cpp}.o" "$1"
-"""
 
 
 @pytest.fixture(scope="module")
@@ -114,20 +103,12 @@ def test_the_debian_package_holds_a_working_extension(clone, postgresql, new_ser
     run_a_job_and_a_workflow(new_server(installation=postgresql))
 
 
-def test_cmake_links_a_library_that_works_in_place_of_the_makefiles(new_server, tmp_path):
-    """To spare a whole compilation, all objects but one are those that ./dev builds for the other suites."""
-    installation = Installation.build(strict=True)
-    objects = build_directory(installation.version, sanitize=False)
-    launcher = tmp_path / "reuse-object"
-    launcher.write_text(REUSE_OBJECT)
-    options = [
-        f"-DPG_CONFIG={installation.program('pg_config')}",
-        f"-DCMAKE_CXX_COMPILER_LAUNCHER=sh;{launcher};{ROOT};{objects}",
-        "-DBUILD_TESTING=OFF",
-    ]
-    output_of(["cmake", "-S", ROOT, "-B", tmp_path, *options])
-    output_of(["cmake", "--build", tmp_path, "--target", "pg_capstan"])
-    shutil.copy(tmp_path / "pg_capstan.so", installation.path("pkglibdir"))
+def test_cmake_links_a_library_that_works_in_place_of_the_makefiles(clone, new_server):
+    installation = Installation.without_extension()
+    shell("make && make install", clone, installation.environment())
+    options = f"-DPG_CONFIG={installation.program('pg_config')} -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF"
+    shell(f"cmake -B built {options} && cmake --build built --target pg_capstan", clone, installation.environment())
+    shutil.copy(clone / "built/pg_capstan.so", installation.path("pkglibdir"))
     run_a_job_and_a_workflow(new_server(installation=installation))
 
 

@@ -5,7 +5,7 @@
 namespace capstan::cron {
 namespace {
 
-constexpr std::chrono::seconds kSecond{1};
+constexpr std::chrono::seconds kOneSecond{1};
 // No zone sets its clocks back by more: an offset is less than a week either way.
 constexpr std::chrono::weeks kLongestSetback{2};
 
@@ -16,16 +16,16 @@ Time instant(WallTime wall, const ZoneSpan& span) { return Time{wall.time_since_
 WallTime furthest_wall_time(const Zone& zone, Time time) {
   auto furthest = WallTime::min();
   for (ZoneSpan span = zone.span_at(time - kLongestSetback);; span = zone.span_at(span.end)) {
-    furthest = std::max(furthest, wall_time(std::min(time, span.end - kSecond), span));
+    furthest = std::max(furthest, wall_time(std::min(time, span.end - kOneSecond), span));
     if (span.end > time) return furthest;
   }
 }
 
 // A time of day ticks when the clocks first reach or pass it, so once whether it is skipped or repeated.
 std::optional<Time> next_at_fixed_hours(const Calendar& calendar, const Zone& zone, Time after) {
-  const auto match = calendar.first_match(furthest_wall_time(zone, after) + kSecond);
+  const auto match = calendar.first_match(furthest_wall_time(zone, after) + kOneSecond);
   if (!match) return std::nullopt;
-  for (Time from = after + kSecond;;) {
+  for (Time from = after + kOneSecond;;) {
     const ZoneSpan span = zone.span_at(from);
     const Time tick = std::max(from, instant(*match, span));
     if (tick < span.end) return tick;
@@ -35,7 +35,7 @@ std::optional<Time> next_at_fixed_hours(const Calendar& calendar, const Zone& zo
 
 // An expression for every hour ticks whenever the clocks show a match.
 std::optional<Time> next_by_the_clock(const Calendar& calendar, const Zone& zone, Time after) {
-  for (Time from = after + kSecond; from < kEndOfTicks;) {
+  for (Time from = after + kOneSecond; from < kEndOfTicks;) {
     const ZoneSpan span = zone.span_at(from);
     const auto match = calendar.first_match(wall_time(from, span));
     if (!match) break;

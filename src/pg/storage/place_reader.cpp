@@ -10,7 +10,7 @@ namespace capstan::pg {
 namespace {
 
 // The head of a queue moves by about one entry for each other session that claims.
-constexpr int kStepsFromLatest = 8;
+constexpr int kStepsFromLatestRead = 8;
 
 IndexTuple tuple_at(Page page, OffsetNumber offset) {
   return reinterpret_cast<IndexTuple>(PageGetItem(page, PageGetItemId(page, offset)));
@@ -34,7 +34,7 @@ OffsetNumber start_on_guessed_leaf(Page page, Bytes low, OffsetNumber latest) {
   const BTPageOpaqueData* state = BTPageGetOpaque(page);
   const int last = PageGetMaxOffsetNumber(page);
   if (latest > P_FIRSTDATAKEY(state) && latest <= last && is_before(page, latest - 1, low)) {
-    for (int offset = latest; offset <= std::min(last, latest + kStepsFromLatest); ++offset) {
+    for (int offset = latest; offset <= std::min(last, latest + kStepsFromLatestRead); ++offset) {
       if (!is_before(page, offset, low)) return offset;
     }
   }

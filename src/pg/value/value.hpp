@@ -72,6 +72,11 @@ struct AllocatingCodec {
   static RawDatum encode(const T& value);
   static T decode(RawDatum datum);
 };
+// Declared, since this folder uses them before it defines them.
+template <>
+RawDatum AllocatingCodec<Text, Type::text>::encode(const Text& value);
+template <>
+Text AllocatingCodec<Text, Type::text>::decode(RawDatum datum);
 
 // clang-format off
 template <> struct Codec<bool> : IntegerCodec<bool, Type::boolean> {};

@@ -2,8 +2,8 @@
 #include "queue/batch/batches.hpp"
 #include "pg/call/call.hpp"
 #include "pg/value/json.hpp"
-#include "queue/store/validation.hpp"
 #include "queue/store/check_queue.hpp"
+#include "queue/store/validation.hpp"
 
 namespace capstan::queue {
 

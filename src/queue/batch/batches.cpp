@@ -2,6 +2,7 @@
 
 #include <boost/container/map.hpp>
 
+#include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/admin/manage.hpp"
 #include "queue/batch/finishing.hpp"
@@ -9,7 +10,6 @@
 #include "queue/store/locks.hpp"
 #include "queue/store/notes.hpp"
 #include "queue/store/timed_rows.hpp"
-#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "pg/value/json.hpp"
 #include "queue/store/settings.hpp"
 #include "queue/store/standing.hpp"
 #include "shmem/wait/interest.hpp"
 #include "shmem/wait/waiters.hpp"
-#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/store/locks.hpp"
 #include "queue/store/notes.hpp"
 #include "shmem/hints/cursor.hpp"
-#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -29,7 +29,8 @@ bool has_running_member(Entries& entries, int64_t batch_id) {
   leases.add_lane(kByPlace, kLeaseLane);
   while (pg::Sighting* found = leases.next()) {
     if (found->row.get(entry::kBatchId) == batch_id && is_leased(Entry(found->row), now) &&
-        access::reaches(found->row.get(entry::kQueue))) return true;
+        access::reaches(found->row.get(entry::kQueue)))
+      return true;
     found->row.discard();
   }
   return false;
@@ -65,7 +66,8 @@ void revisit_batch(int64_t batch_id) { insert_change({batch_id}); }
 int64_t join_batch(Entries& entries, Text name) {
   const std::optional<pg::Row> row = hold_batch(name);
   // Whoever runs one of its jobs may add more.
-  if (!row || !(is_batch_in_reach(*row) || has_running_member(entries, row->get(batch::kBatchId)))) throw_no_such_batch(name);
+  if (!row || !(is_batch_in_reach(*row) || has_running_member(entries, row->get(batch::kBatchId))))
+    throw_no_such_batch(name);
   const auto refuse = [&](Text why, const char* detail = "") {
     throw Error(sqlstate::kWrongState, concat("batch ", pg::quoted(name), " ", why), detail);
   };

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "access/reach.hpp"
 #include "pg/guard.hpp"
 #include "queue/store/aftermath.hpp"
 #include "queue/store/standing.hpp"
 #include "schema/dependency.hpp"
 #include "shmem/wait/interest.hpp"
-#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {
@@ -78,7 +78,8 @@ std::string describe_wait(Entries& entries, JobId child) {
   const auto is_dead = [&](JobId id) {
     bool found = false;
     const pg::Scratch scratch;
-    entries.each_copy(id, [&](Entry& row) { found |= state_of(row) == State::dead && access::reaches(row.get(entry::kQueue)); });
+    entries.each_copy(
+        id, [&](Entry& row) { found |= state_of(row) == State::dead && access::reaches(row.get(entry::kQueue)); });
     return found;
   };
   const auto dead = std::ranges::find_if(parents, is_dead);

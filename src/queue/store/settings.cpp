@@ -55,7 +55,8 @@ std::shared_ptr<const Settings> load(Text queue) {
   const pg::Scratch scratch;
   auto settings = std::make_shared<Settings>();
   pg::OpenTable queues(setting::table, pg::Access::read);
-  if (const std::optional<pg::Row> row = queues.find(kPrimaryKey, {pg::to_value(queue)})) read_row(*row, *settings);
+  if (const std::optional<pg::Row> row = queues.find(setting::kPrimaryKey, {pg::to_value(queue)}))
+    read_row(*row, *settings);
   settings->partitions_have = read_partition_traits(queue);
   settings->fingerprint = fingerprint_of(*settings);
   return settings;

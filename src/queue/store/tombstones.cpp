@@ -13,7 +13,7 @@ namespace stone = schema::tombstone;
 
 constexpr shmem::PlaceIndex kStonesByTimer{stone::kByTimerPlace, stone::kTimerPlace};
 constexpr Duration kRetention = Duration::seconds(7 * 86400);
-constexpr size_t kMaxErrorBytes = 1024;
+constexpr size_t kMaxTombstoneErrorBytes = 1024;
 
 void keep_for_a_while(pg::Row& row, Instant now) {
   row.set(stone::kTimerPlace, Place{kTimedRowLane, {}, {now + kRetention, row.get(stone::kId)}});
@@ -59,7 +59,7 @@ void leave_tombstone(const Tombstone& tombstone, Instant now) {
   row.set(stone::kQueue, tombstone.queue);
   row.set(stone::kConsumerGroup, tombstone.group);
   row.set(stone::kAttemptOutcome, tombstone.attempt_outcome);
-  if (tombstone.error) row.set(stone::kError, pg::clip_text(*tombstone.error, kMaxErrorBytes));
+  if (tombstone.error) row.set(stone::kError, pg::clip_text(*tombstone.error, kMaxTombstoneErrorBytes));
   keep_for_a_while(row, now);
   shmem::PlacedTable(stone::table, pg::Access::write, {&kStonesByTimer, 1}).insert(row);
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "access/reach.hpp"
 #include "core/topic.hpp"
 #include "pg/value/json.hpp"
 #include "queue/store/locks.hpp"
 #include "schema/topic_binding.hpp"
-#include "access/reach.hpp"
 
 namespace capstan::queue {
 namespace {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr size_t kTracksReadPerUnfolding = 4096;
 constexpr size_t kSmallestChunk = 4;
-constexpr size_t kLargestChunk = 256;
+constexpr size_t kLargestChunkOfHeads = 256;
 // An unfolding that others' writes overtook is tried again with half as many tracks, up to this many times over.
 constexpr size_t kMostHalvings = 8;
 
@@ -41,7 +41,7 @@ Track Unfolder::read_heads(const Fold& fold, pg::Vector<Place>& heads) {
     const Track& last = chunk.back().place.track;
     from = last == latest ? PlaceKey::after(id_.lane, last) : Place{id_.lane, last, fold.earliest}.encode();
     const bool are_short = chunk.front().place.track != last;
-    chunk_size = are_short ? std::min(4 * chunk_size, kLargestChunk) : kSmallestChunk;
+    chunk_size = are_short ? std::min(4 * chunk_size, kLargestChunkOfHeads) : kSmallestChunk;
   }
 }
 

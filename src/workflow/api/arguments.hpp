@@ -3,6 +3,7 @@
 
 #include "pg/call/call.hpp"
 #include "queue/store/check_queue.hpp"
+#include "workflow/step/locking.hpp"
 #include "workflow/wait/waits.hpp"
 
 namespace capstan::workflow {
@@ -26,6 +27,10 @@ Duration wait_of(pg::Call& call);
 template <class T>
 std::span<const T> span_of(const pg::Vector<T>& items) {
   return {items.data(), items.size()};
+}
+
+inline Reach reach_of(pg::Call& call) {
+  return call.defaulted("children", false) ? Reach::with_descendants : Reach::named;
 }
 
 }  // namespace capstan::workflow

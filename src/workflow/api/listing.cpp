@@ -21,8 +21,6 @@ Search search_of(pg::Call& call) {
   return search_for(call.required<Text>("status"), filter);
 }
 
-Reach reach_of(pg::Call& call) { return call.defaulted("children", false) ? Reach::with_descendants : Reach::named; }
-
 void answer(pg::Call& call, const queue::StepResult& result) { call.returns_row(result.affected, result.cursor); }
 
 pg::Value waits_of(const Workflow& workflow) {

@@ -7,8 +7,6 @@
 namespace capstan::workflow {
 namespace {
 
-Reach reach_of(pg::Call& call) { return call.defaulted("children", false) ? Reach::with_descendants : Reach::named; }
-
 Placement placement_of(pg::Call& call) {
   return {optional(call, "queue", check_queue), optional(call, "app_version", check_name)};
 }
