@@ -8,7 +8,7 @@ from capstan_dev.server import PRELOAD
 
 LOG_EXCERPT = 6000
 # Each file runs on one core, so a slow one that began last would leave the others idle.
-SLOWEST = ["test_upgrade", "test_bench", "test_flow_costs", "test_backups", "test_workflow_runners"]
+SLOWEST = ["test_upgrade", "test_bench", "test_flow_costs", "test_backups"]
 
 watched_logs = pytest.StashKey[list]()
 

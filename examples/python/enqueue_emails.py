@@ -3,11 +3,9 @@
 import sys
 
 import psycopg
-from psycopg.types.json import Jsonb
+from send_emails import send_email
 
 # The jobs commit with whatever else this transaction writes, or not at all.
 with psycopg.connect() as conn:
-    payloads = [Jsonb({"to": to}) for to in sys.argv[1:]]
-    enqueue = "SELECT capstan.queue_enqueue_batch('emails', %s)"
-    for (job_id,) in conn.execute(enqueue, [payloads]):
-        print(job_id)
+    for job in send_email.using(connection=conn).enqueue_many({"to": to} for to in sys.argv[1:]):
+        print(job.id)

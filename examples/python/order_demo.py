@@ -1,84 +1,61 @@
-"""Plays the shop and the payment provider for three orders, and tells how each ends.
+"""Plays the shop and the payment provider for three orders, and tells how each ends."""
 
-Usage: order_demo.py [COMMAND...]
-The command starts a runner of the order workflows; by default, the Python one.
-"""
-
-import subprocess
+import logging
 import sys
 import uuid
 from pathlib import Path
+from typing import Any
 
 import psycopg
-from dispatcher import Connection
-from psycopg.rows import dict_row
-from psycopg.types.json import Jsonb
+from order_fulfilment import Receipt, app, fulfil_order
+from pg_capstan import WorkflowError, WorkflowHandle
 
-HERE = Path(__file__).parent
+LEDGER = Path(__file__).resolve().parents[1] / "sql/order_ledger.sql"
 
 
-def place_order(conn: Connection, payment_timeout: str) -> str:
+def place_order(seconds_to_pay: float) -> WorkflowHandle[Receipt]:
     """Returns once the order is charged, and waits for its payment."""
-    order_id = f"order-{uuid.uuid4().hex[:6]}"
-    order = {
-        "items": ["rope", "anchor"],
-        "cents": 4200,
-        "payment_timeout": payment_timeout,
-    }
-    conn.execute(
-        "SELECT capstan.workflow_start('fulfil_order', %s, %s, queue => 'orders')",
-        [Jsonb(order), order_id],
-    )
-    conn.execute("SELECT capstan.workflow_get_event(%s, 'stage', '30 s')", [order_id])
-    return order_id
+    order = fulfil_order.using(id=f"order-{uuid.uuid4().hex[:6]}").start(["rope", "anchor"], 4200, seconds_to_pay)
+    order.event("stage", timeout=30)
+    return order
 
 
-def report(conn: Connection, order_id: str, story: str) -> tuple[str, int]:
+def report(conn: psycopg.Connection[Any], order: WorkflowHandle[Receipt], story: str) -> tuple[str, int]:
     """Waits for the order to settle. Returns its status and the cents kept."""
-    print(f"{order_id}: {story}", flush=True)
-    (outcome,) = conn.execute("SELECT * FROM capstan.workflow_result(%s, wait => '30 s')", [order_id])
-    (facts,) = conn.execute(
-        """SELECT (SELECT string_agg(step_name, ', ' ORDER BY step_id)
-                   FROM capstan.workflow_steps WHERE workflow_id = %(id)s) AS steps,
-                  (SELECT sum(cents) FROM order_ledger WHERE order_id = %(id)s) AS kept
-        """,
-        {"id": order_id},
-    )
-    print(f"  steps:  {facts['steps']}")
-    print(f"  result: {outcome['status']} {outcome['output'] or outcome['error']}")
-    print(f"  ledger: {facts['kept']} cents kept", flush=True)
-    return outcome["status"], facts["kept"]
+    print(f"{order.id}: {story}", flush=True)
+    try:
+        outcome = str(order.result(timeout=30))
+    except WorkflowError as error:
+        outcome = error.message
+    ((kept,),) = conn.execute("SELECT sum(cents) FROM order_ledger WHERE order_id = %s", [order.id])
+    print(f"  steps:  {', '.join(step['step_name'] for step in order.history()['steps'])}")
+    print(f"  result: {order.status()}, {outcome}")
+    print(f"  ledger: {kept} cents kept", flush=True)
+    return order.status(), kept
 
 
-def play(conn: Connection) -> bool:
-    paid = place_order(conn, "1 hour")
-    conn.execute(
-        "SELECT capstan.workflow_send(%s, %s, topic => 'payment')",
-        [paid, Jsonb({"paid": True})],
-    )
+def play(conn: psycopg.Connection[Any]) -> bool:
+    paid = place_order(seconds_to_pay=3600)
+    paid.send("payment", {"paid": True})
     endings = [report(conn, paid, "the webhook confirms the payment")]
 
-    unpaid = place_order(conn, "500 milliseconds")
+    unpaid = place_order(seconds_to_pay=0.5)
     endings.append(report(conn, unpaid, "the webhook never comes"))
 
-    regretted = place_order(conn, "1 hour")
-    conn.execute("SELECT capstan.workflow_cancel(%s, graceful => true)", [[regretted]])
+    regretted = place_order(seconds_to_pay=3600)
+    regretted.cancel(graceful=True)
     endings.append(report(conn, regretted, "the customer cancels"))
 
     return endings == [("succeeded", 4200), ("failed", 0), ("cancelled", 0)]
 
 
 def main() -> None:
-    command = sys.argv[1:] or [sys.executable, str(HERE / "order_fulfilment.py")]
-    with psycopg.connect(autocommit=True, row_factory=dict_row) as conn:
-        conn.execute((HERE.parent / "sql" / "order_ledger.sql").read_text())
-        with subprocess.Popen(command) as runner:
-            try:
-                as_expected = play(conn)
-            finally:
-                runner.terminate()
-    if not as_expected:
-        sys.exit("an order did not end as it should")
+    logging.disable()  # The report tells of the failures.
+    with psycopg.connect(autocommit=True) as conn:
+        conn.execute(LEDGER.read_bytes())
+        with app, app.worker():
+            if not play(conn):
+                sys.exit("an order did not end as it should")
 
 
 if __name__ == "__main__":

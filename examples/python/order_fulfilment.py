@@ -1,52 +1,40 @@
-"""Charge, wait for the provider's webhook, ship, and refund if that falls through.
+"""Charge, wait for the provider's webhook, ship, and refund if that falls through."""
 
-Its steps match those of ../node/order-fulfilment.js, so either can finish the
-other's orders.
-"""
+from dataclasses import dataclass
+from typing import Any
 
-import signal
-from typing import TypedDict
+import psycopg
+from pg_capstan import Capstan, Context
 
-from context import Context
-from dispatcher import Connection, Dispatcher
-from runner import run_workflows
+app = Capstan()
 
 
-class Order(TypedDict):
-    items: list[str]
-    cents: int
-    payment_timeout: str
+@dataclass
+class Receipt:
+    charge: str
+    parcels: list[str]
 
 
-def book(context: Context, entry: str, cents: int) -> None:
-    def insert(conn: Connection) -> None:
-        values = [context.id, entry, cents]
-        conn.execute("INSERT INTO order_ledger VALUES (%s, %s, %s)", values)
-
-    context.transaction(f"book {entry}", insert)
+def book(conn: psycopg.Connection[Any], order_id: str, entry: str, cents: int) -> None:
+    conn.execute("INSERT INTO order_ledger VALUES (%s, %s, %s)", [order_id, entry, cents])
 
 
-def fulfil_order(context: Context, order: Order) -> object:
-    # A step may run twice: a real provider would get context.id as an idempotency key.
-    charge = context.step("charge", lambda: f"charge-{context.id}")
-    book(context, "charge", order["cents"])
+@app.workflow(queue="orders")
+def ship_item(ctx: Context, item: str) -> str:
+    ctx.sleep(0.2)
+    return ctx.step("print label", lambda: f"parcel of {item}")
+
+
+@app.workflow(queue="orders")
+def fulfil_order(ctx: Context, items: list[str], cents: int, seconds_to_pay: float) -> Receipt:
+    # A step may run twice: a real provider would get ctx.id as an idempotency key.
+    charge = ctx.step("charge", lambda: f"charge-{ctx.id}")
+    ctx.transaction("book charge", book, ctx.id, "charge", cents)
     try:
-        context.set_event("stage", "awaiting payment")
-        context.recv("payment", order["payment_timeout"])
-        shipments = [context.start("ship_item", item) for item in order["items"]]
-        return {"charge": charge, "parcels": context.results(shipments)}
+        ctx.set_event("stage", "awaiting payment")
+        ctx.receive("payment", timeout=seconds_to_pay)
+        return Receipt(charge, ctx.all([ctx.start(ship_item, item) for item in items]))
     except Exception:  # A timeout, a failed shipment or a graceful cancel.
-        context.step("refund", lambda: f"refund-{charge}")
-        book(context, "refund", -order["cents"])
+        ctx.step("refund", lambda: f"refund-{charge}")
+        ctx.transaction("book refund", book, ctx.id, "refund", -cents)
         raise
-
-
-def ship_item(context: Context, item: str) -> str:
-    context.sleep("200 milliseconds")
-    return context.step("print label", lambda: f"parcel of {item}")
-
-
-if __name__ == "__main__":
-    dispatcher = Dispatcher("orders")
-    signal.signal(signal.SIGTERM, lambda *_: dispatcher.stopping.set())
-    run_workflows(dispatcher, {"fulfil_order": fulfil_order, "ship_item": ship_item})

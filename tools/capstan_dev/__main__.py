@@ -17,6 +17,7 @@ from .installation import Installation
 from .lint import format_sources
 from .packages import SUPPORTED_VERSIONS, require_packages, system_version
 from .processes import ROOT, DevError, run, treat_termination_as_interrupt
+from .python_libraries import PACKAGE_SOURCE
 from .server import PRELOAD, Server
 from .testing import SUITES, run_tests
 
@@ -32,7 +33,7 @@ def _build(options: argparse.Namespace) -> Installation:
 def demo(options: argparse.Namespace) -> int:
     """watch real workers drain a queue and run workflows"""
     with Server(PRELOAD, installation=_build(options)) as server:
-        environment = server.create_database("capstan").environment()
+        environment = server.create_database("capstan").environment() | {"PYTHONPATH": str(PACKAGE_SOURCE)}
         return run([sys.executable, "-m", "demo", *options.arguments], environment, ROOT / "examples/demo")
 
 
@@ -50,6 +51,7 @@ def execute(options: argparse.Namespace) -> int:
         raise DevError("exec needs a command to run")
     with Server(PRELOAD, installation=_build(options)) as server:
         environment = server.create_database("capstan").environment()
+        environment["PYTHONPATH"] += f"{os.pathsep}{PACKAGE_SOURCE}"
         return run(options.arguments, environment | {"CAPSTAN_SERVER_LOG": str(server.log_file)}, Path.cwd())
 
 

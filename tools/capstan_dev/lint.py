@@ -8,11 +8,13 @@ from . import tidy
 from .layers import wrong_way_includes
 from .packages import TYPESCRIPT_PACKAGE, require_node_modules, require_packages
 from .processes import ROOT, Command, DevError, output_of
+from .python_libraries import PACKAGE, require_python_libraries
 from .tally import Tally
 
 CPP = (".cpp", ".h", ".hpp")
 JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts", ".mts", ".tsx")
 SHELL = ("dev", ".ci/run", "tools/apt-install")
+ON_THE_PYTHON_PACKAGE = ("sdk/python", "examples/python", "examples/demo", "examples/django", "bench/peers/python")
 ESLINT = ROOT / "tools/eslint"
 
 
@@ -44,8 +46,20 @@ def _python(module: str, *arguments: str) -> Command:
 def _mypy(files: Sequence[Path]) -> list[str]:
     """Checks each program on its own, since the examples reuse module names. Tests need no annotations."""
     sources = [file for file in _ending(files, ".py") if file.parts[0] != "test"]
-    programs = sorted({Path(*file.parts[: 2 if file.parts[0] == "examples" else 1]) for file in sources})
-    return [finding for program in programs for finding in _findings(_python("mypy"), [program])]
+    programs = sorted({_program_of(file) for file in sources})
+    return [finding for program in programs for finding in _findings(_mypy_for(program), [program])]
+
+
+def _program_of(file: Path) -> Path:
+    folder = Path(*file.parts[: 2 if file.parts[0] == "examples" else 1])
+    return next((Path(program) for program in ON_THE_PYTHON_PACKAGE if file.is_relative_to(program)), folder)
+
+
+def _mypy_for(program: Path) -> Command:
+    """The Python package and its users need a newer mypy than Debian's, and the libraries that they import."""
+    if str(program) not in ON_THE_PYTHON_PACKAGE:
+        return _python("mypy")
+    return [require_python_libraries(), "-m", "mypy", "--config-file", PACKAGE / "pyproject.toml"]
 
 
 def _eslint(files: Sequence[Path]) -> list[str]:

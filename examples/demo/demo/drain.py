@@ -7,26 +7,18 @@ import time
 from multiprocessing.process import BaseProcess
 
 from .report import Connection, Progress, count_jobs, summarise
-from .worker import QUEUE, work
+from .worker import QUEUE, app, handle, work
+
+CHUNK = 10_000
 
 
-def fill(conn: Connection, jobs: int) -> None:
-    conn.execute("SELECT capstan.queue_drop(%s)", [QUEUE])
-    conn.execute(
-        """SELECT capstan.queue_configure(%s, lease_duration => '2 s', max_attempts => 4,
-                                          backoff_base => '100 ms', done_retention => '1 hour')""",
-        [QUEUE],
-    )
+def fill(jobs: int) -> None:
+    app.call("queue_drop", queue=QUEUE)
+    app.apply()
     started = time.monotonic()
-    conn.execute(
-        """SELECT FROM (
-             SELECT array_agg(jsonb_build_object('n', n, 'fault', CASE
-                      WHEN n = %(jobs)s / 10 THEN 'poison' WHEN n = %(jobs)s / 3 THEN 'fatal'
-                      WHEN mod(n, 100) = 0 THEN 'flaky' END)) AS payloads
-             FROM generate_series(1, %(jobs)s::integer) n GROUP BY n / 10000 ORDER BY n / 10000
-           ) batches, capstan.queue_enqueue_batch(%(queue)s, payloads)""",
-        {"jobs": jobs, "queue": QUEUE},
-    )
+    faults = dict.fromkeys(range(100, jobs + 1, 100), "flaky") | {jobs // 10: "poison", jobs // 3: "fatal"}
+    for first in range(1, jobs + 1, CHUNK):
+        handle.enqueue_many({"fault": faults.get(n)} for n in range(first, min(first + CHUNK, jobs + 1)))
     print(f"Enqueued {jobs:,} jobs in {time.monotonic() - started:.1f} s.")
     print("One in a hundred fails once, one always fails, and one gets its worker killed.", flush=True)
 
@@ -39,7 +31,11 @@ def watch(conn: Connection, jobs: int, workers: list[BaseProcess]) -> None:
             if worker.exitcode != -signal.SIGKILL or len(alive) == 1:
                 sys.exit(f"{worker.name} failed")
             alive.remove(worker)
-            ((held,),) = conn.execute("SELECT count(*) FROM capstan.queue_leases(%s, %s)", [QUEUE, worker.name])
+            ((held,),) = conn.execute(
+                """SELECT count(*) FROM capstan.workers AS w, capstan.queue_leases(%s, w.worker)
+                   WHERE w.metadata ->> 'pid' = %s""",
+                [QUEUE, str(worker.pid)],
+            )
             progress.say(f"{worker.name} was killed by SIGKILL, holding {held} jobs. Their leases lapse within 2 s.")
         counts = count_jobs(conn)
         progress.show(counts)
@@ -50,18 +46,15 @@ def watch(conn: Connection, jobs: int, workers: list[BaseProcess]) -> None:
 
 def drain(conn: Connection, jobs: int, worker_count: int) -> bool:
     """Returns whether every job ended as it should."""
-    fill(conn, jobs)
+    fill(jobs)
     processes = multiprocessing.get_context("spawn")  # A forked child would share the parent's connection.
-    stop = processes.Event()
     names = [f"worker-{n}" for n in range(1, worker_count + 1)]
-    workers: list[BaseProcess] = [
-        processes.Process(target=work, args=(name, stop), name=name, daemon=True) for name in names
-    ]
+    workers: list[BaseProcess] = [processes.Process(target=work, name=name, daemon=True) for name in names]
     print(f"Starting {worker_count} worker processes.", flush=True)
     for worker in workers:
         worker.start()
     watch(conn, jobs, workers)
-    stop.set()
     for worker in workers:
+        worker.terminate()
         worker.join()
     return summarise(conn, jobs)

@@ -70,15 +70,15 @@ def summarise(conn: Connection, total: int) -> bool:
         [QUEUE],
     ).fetchall()
     by_worker = conn.execute(
-        "SELECT worker, count(*) FROM capstan.jobs WHERE queue = %s AND state = 'done' GROUP BY 1 ORDER BY 1", [QUEUE]
+        "SELECT count(*) FROM capstan.jobs WHERE queue = %s AND state = 'done' GROUP BY worker ORDER BY 1", [QUEUE]
     )
     print("\nCounted from the view capstan.jobs:")
-    print(f"{done:>11,} done ({', '.join(f'{worker}: {jobs:,}' for worker, jobs in by_worker)})")
+    print(f"{done:>11,} done (by worker: {'; '.join(f'{jobs:,}' for (jobs,) in by_worker)})")
     print(f"{first_time:>11,}   at the first attempt")
     print(f"{retried:>11,}   after an error and a retry")
     print(f"{recovered:>11,}   after their worker was killed and their leases lapsed")
     print(f"{len(dead):>11,} dead")
     for job, _, attempts, error in dead:
-        print(f"{'':>11}   job {job}, after {attempts} attempts: {error}")
+        print(f"{'':>11}   job {job}, after {attempts} attempts: {error.splitlines()[0]}")
     print(f"{total - done - len(dead):>11,} lost", flush=True)
     return done == total - 1 and [fault for _, fault, _, _ in dead] == ["poison"]

@@ -5,10 +5,12 @@ import sys
 
 from capstan_dev import ROOT
 from capstan_dev.processes import output_of
+from support.python_package import ON_THE_PATH
 
 
 def test_the_demo_retries_recovers_and_buries_jobs_and_runs_workflows(db, conn):
-    output = output_of([sys.executable, "-m", "demo", "--jobs=2000"], cwd=ROOT / "examples/demo", env=db.environment())
+    environment = db.environment() | ON_THE_PATH
+    output = output_of([sys.executable, "-m", "demo", "--jobs=2000"], cwd=ROOT / "examples/demo", env=environment)
     states = conn.execute("SELECT state, count(*) FROM capstan.jobs WHERE queue = 'demo' GROUP BY state")
     assert dict(states.fetchall()) == {"done": 1999, "dead": 1}
     for line in [

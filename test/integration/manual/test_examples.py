@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from capstan_dev import ROOT, require_node_modules
+from support.python_package import ON_THE_PATH
 from support.queries import column, value
 from support.waiting import eventually
 
@@ -14,7 +15,8 @@ JDBC_DRIVER = "/usr/share/java/postgresql.jar"
 DEBIAN_GO_LIBRARIES = "/usr/share/gocode"
 
 
-def python(_environment, _scratch):
+def python(environment, _scratch):
+    environment |= ON_THE_PATH
     return [[sys.executable, EXAMPLES / "python" / name] for name in ("enqueue_emails.py", "send_emails.py")]
 
 
@@ -69,10 +71,8 @@ def test_a_trigger_enqueues_with_the_rows_that_commit(conn):
     assert claimed == ["a@example.com", "b@example.com"]
 
 
-@pytest.mark.parametrize("runner", [[], ["node", EXAMPLES / "node/order-fulfilment.js"]], ids=["python", "node"])
-def test_orders_are_shipped_or_refunded(db, conn, runner):
-    require_node_modules(EXAMPLES / "node")
-    subprocess.run([sys.executable, EXAMPLES / "python/order_demo.py", *runner], env=db.environment(), check=True)
+def test_orders_are_shipped_or_refunded(db, conn):
+    subprocess.run([sys.executable, EXAMPLES / "python/order_demo.py"], env=db.environment() | ON_THE_PATH, check=True)
 
     orders = conn.execute(
         """SELECT status, output->'parcels', ARRAY(SELECT cents FROM order_ledger WHERE order_id = workflow_id)

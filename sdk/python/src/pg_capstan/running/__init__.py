@@ -1,0 +1,1 @@
+"""What running a job and running a workflow share."""

@@ -1,0 +1,1 @@
+"""Calls to the extension, and the connections that carry them."""

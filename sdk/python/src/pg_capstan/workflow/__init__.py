@@ -1,0 +1,1 @@
+"""Runs a workflow function against its history."""
