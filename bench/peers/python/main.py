@@ -87,9 +87,11 @@ def produce(system: System, body: Any) -> None:
                 system.enqueue(count, {"total": total, "body": body})
                 if (handled := worker.stdout.readline().strip()) != str(total):
                     sys.exit(f"expected {total} jobs to be handled, not {handled!r}")
+                rate = count / (time.perf_counter() - began)
+                # Not timed, since an idle Celery worker sits on its last acks for up to a second.
                 while system.unacked():
-                    time.sleep(0.001)
-                print(count / (time.perf_counter() - began), flush=True)
+                    time.sleep(0.01)
+                print(rate, flush=True)
         finally:
             worker.kill()
 
