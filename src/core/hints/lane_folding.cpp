@@ -83,7 +83,7 @@ bool LaneHint::are_alike(const Node& one, const Node& other) const {
 }
 
 // With the node after it. A wide fold must have whole partitions.
-bool LaneHint::can_merge(Nodes::const_iterator left) const {
+bool LaneHint::can_merge(const Nodes::const_iterator& left) const {
   const auto right = std::next(left);
   if (right == nodes_.end()) return false;
   const auto share_partition = [](const Node& one, const Node& next) {
@@ -115,7 +115,7 @@ LaneHint::Standing LaneHint::merged_standing(const Node& one, const Node& other,
   return standing;
 }
 
-LaneHint::Nodes::iterator LaneHint::merge(Nodes::iterator left) {
+LaneHint::Nodes::iterator LaneHint::merge(const Nodes::iterator& left) {
   Node& one = *left;
   Node& other = *std::next(left);
   Fold fold = one.as_fold();

@@ -136,9 +136,9 @@ class LaneHint : Pinned {
   Node* isolate_track(const Track& track);
   [[nodiscard]] bool is_due(const Node& node) const { return node.wake() <= latest_horizon_; }
   [[nodiscard]] bool are_alike(const Node& one, const Node& other) const;
-  [[nodiscard]] bool can_merge(Nodes::const_iterator left) const;
+  [[nodiscard]] bool can_merge(const Nodes::const_iterator& left) const;
   Standing merged_standing(const Node& one, const Node& other, const Fold& fold);
-  Nodes::iterator merge(Nodes::iterator left);
+  Nodes::iterator merge(const Nodes::iterator& left);
   size_t fold_from_hand(Spare spare, size_t wanted);
   void fold_tail_of(uint64_t partition);
 
