@@ -8,7 +8,7 @@ from capstan_dev import ROOT, require_packages
 from capstan_dev.processes import DevError
 from capstan_dev.python_libraries import PACKAGE_SOURCE
 
-from ..database import ROLE, Load
+from ..database import ROLE
 from ..harness import Bench, Trial
 from ..payloads import payload
 from ..queues.capstan import with_extension
@@ -54,5 +54,5 @@ def celery(bench: Bench) -> Iterator[Result]:
     for style, title in STYLES.items():
         with bench.scope():
             trials = {system: _peer(bench, system, style) for system in (SUBJECT, "Celery")}
-            samples = bench.race(trials, Load(batch=250))
+            samples = bench.race(trials)
         yield Result(title, "jobs/s", samples, [at_least(3, "Celery")], [at_least(10, "Celery")])

@@ -3,7 +3,7 @@
 import sys
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 from .durations import Duration
@@ -33,8 +33,10 @@ class Producer:
         return [TRACING, *self.middleware]
 
     def around(self, work: Incoming | Outgoing) -> AbstractContextManager[object]:
+        if not (layers := self.layers()):
+            return nullcontext()
         with ExitStack() as stack:
-            for layer in self.layers():
+            for layer in layers:
                 stack.enter_context(layer.run(work) if isinstance(work, Incoming) else layer.enqueue(work))
             return stack.pop_all()
 

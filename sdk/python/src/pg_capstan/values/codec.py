@@ -21,6 +21,7 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # The hint where the reader's type is out of sight, as in a call by name. A model is then trusted to be read as one.
 UNKNOWN: Any = object()
 _LARGEST_PLAIN_INTEGER = 2**53 - 1
+_PLAIN = {str, int, float, bool, dict, list}
 
 
 class _Refusal(Exception):
@@ -47,7 +48,7 @@ class _Writer:
     in_pydantic = False
 
     def write(self, value: Any) -> str:
-        if isinstance(value, enum.Enum):
+        if type(value) not in _PLAIN and isinstance(value, enum.Enum):  # The first test is much the cheaper.
             self.needs_hint = True
             return self.write(value.value)
         if isinstance(value, str):
