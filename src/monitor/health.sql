@@ -167,7 +167,7 @@ LANGUAGE sql AS $$
                'capstan.workflow_list(''dead'').'
            END
     FROM (
-        SELECT queue, sum(dead) AS dead FROM capstan.queue_stats_snapshot
+        SELECT queue, sum(dead) AS dead FROM capstan.queue_stats_snapshot WHERE capstan_private.reaches(queue)
         GROUP BY queue HAVING sum(dead) >= 100
     ) AS pile
 $$;

@@ -4,6 +4,7 @@ import pytest
 from psycopg.errors import InsufficientPrivilege
 
 from support.queries import value
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -146,13 +147,16 @@ def test_health_and_metrics_name_only_the_roles_queues(conn, team):
                   capstan.queue_enqueue(q, '1', partition_key => 'p'), capstan.queue_enqueue(q, '2')
            FROM unnest('{ours,theirs}'::text[]) AS q;
            SELECT capstan.queue_fail(lease) FROM unnest('{ours,theirs}'::text[]) AS q, capstan.queue_claim(q, 'w');
+           SELECT capstan.queue_enqueue_batch(q, array_fill('1'::jsonb, '{100}'), priority => 1)
+           FROM unnest('{ours,theirs}'::text[]) AS q;
+           SELECT capstan.queue_cancel(id, keep => true) FROM capstan.jobs WHERE priority = 1;
            SET capstan.fake_now = '2100-01-03'; SELECT capstan.refresh_queue_stats()"""
     )
     said = "SELECT concat(string_agg(detail, ' '), capstan.metrics()) FROM capstan.health()"
     assert value(conn, said).count('"theirs"') == value(conn, said).count('"ours"') > 3
     with team.acting_as(team.make("monitor", monitor="{ours}")):
         assert "theirs" not in value(conn, said)
-        assert value(conn, "SELECT count(*) FROM capstan.health() WHERE detail ~ 'ours'") == 3
+        assert value(conn, "SELECT count(*) FROM capstan.health() WHERE detail ~ 'ours'") == 4
 
 
 def test_a_topic_reaches_all_its_queues_or_none(conn, team, ours):
@@ -188,3 +192,26 @@ def test_a_batch_is_open_to_its_creators_queues_and_to_whoever_runs_one_of_its_j
     with team.acting_as(ours):
         assert value(conn, "SELECT capstan.batch_cancel('b')") == 1
         assert conn.execute("SELECT succeeded, cancelled FROM capstan.batches").fetchall() == [(1, 1)]
+
+
+def test_ticks_and_sweeps_keep_to_the_roles_queues(conn, team, ours):
+    conn.execute(
+        """SET capstan.fake_now = '2100-01-01';
+           SELECT capstan.schedule_create(q, '@daily', q), capstan.queue_enqueue(q, '1', expires_in => '1 hour')
+           FROM unnest('{ours,theirs}'::text[]) AS q;
+           SET capstan.fake_now = '2100-01-02'"""
+    )
+    chores = "SELECT capstan.sweep_expired(), capstan.schedule_tick()"
+    with team.acting_as(ours):
+        assert conn.execute(chores).fetchone() == (1, 1)
+    assert conn.execute(chores).fetchone() == (1, 1)
+
+
+def test_history_sums_only_the_roles_queues(new_server):
+    with new_server(capstan__stats_interval="100ms").create_database().connect() as conn:
+        conn.execute("CREATE ROLE team; SELECT capstan.grant_access('team', 'monitor', '{ours}')")
+        conn.execute("SELECT capstan.queue_enqueue(unnest('{ours,theirs,theirs}'::text[]), '1')")
+        enqueued = "SELECT sum(enqueued) FROM capstan.queue_history()"
+        eventually(lambda: value(conn, enqueued) == 3, "the history")
+        conn.execute("SET ROLE team")
+        assert value(conn, enqueued) == 1
