@@ -1,9 +1,13 @@
 // Works on the queue "emails" until SIGTERM.
-import { Worker } from "./worker.js";
+import { Capstan } from "pg-capstan";
 
-const worker = new Worker({ queue: "emails", concurrency: 20 }, async ({ payload }) => {
-  if (!payload.to.includes("@")) throw new Error(`not an address: ${payload.to}`);
-  console.log(`sent to ${payload.to}`);
+const app = new Capstan();
+
+// Named like its queue, so it also gets the jobs that have no name.
+app.task({ name: "emails", queue: "emails" }, (/** @type {{ to: string }} */ { to }) => {
+  if (!to.includes("@")) throw new Error(`not an address: ${to}`);
+  console.log(`sent to ${to}`);
 });
-worker.start();
-process.once("SIGTERM", () => worker.stop());
+
+await app.worker({ concurrency: 20 }).serve();
+await app.close();

@@ -117,6 +117,33 @@ def test_a_worker_and_a_client_ride_out_a_crash_of_the_server(new_server, langua
 
 
 @each_language
+def test_a_worker_rides_out_a_failover_and_an_upgrade(new_server, language):
+    primary = new_server()
+    with closing(Stage(primary.create_database())) as stage:
+        worker = stage.worker(language, worker_timeout=6)
+        standby = primary.standby()
+        load = Load(stage, 10)
+        primary.stop()
+        standby.port = primary.port
+        standby.configure()
+        standby.restart()
+        stage.until(lambda: "read-only transaction" in standby.log(), "the worker to meet the standby")
+        standby.promote()
+        stage.reconnect()
+
+        set_version = "UPDATE pg_extension SET extversion = %s WHERE extname = 'pg_capstan'"
+        version = stage.call("verify_schema")
+        stage.conn.execute(set_version, ["0.1.0"])
+        stage.column("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s", ROLE)
+        stage.until(lambda: "ALTER EXTENSION" in standby.log(), "the worker to meet the old version")
+        stage.conn.execute(set_version, [version])
+
+        load.pay_bonuses()
+        load.check()
+        stage.stop(worker)
+
+
+@each_language
 def test_a_worker_and_a_client_work_through_pgbouncer_in_transaction_mode(stage, language):
     load = Load(stage, 20)
     with stage.behind_pgbouncer(connections=6):

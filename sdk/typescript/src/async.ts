@@ -1,4 +1,5 @@
 // Small tools for promises and signals.
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LONGEST_TIMER } from "./duration.js";
 
@@ -50,7 +51,7 @@ export class LazyAbort<Reason> {
   #controller: AbortController | undefined;
 
   get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
+    if (!this.#controller) setMaxListeners(0, (this.#controller = new AbortController()).signal);
     if (this.reason) this.#controller.abort(this.reason);
     return this.#controller.signal;
   }

@@ -77,3 +77,14 @@ test("a server that has never answered is reported at once", async (t) => {
   const { app } = setUp(t, { database: { host: "127.0.0.1", port: refusing.address().port }, retryFor: "1 hour" });
   await assert.rejects(app.enqueue("task"), ConnectionError);
 });
+
+test("a server that shuts down as the login completes ends no process", async (t) => {
+  const message = (type, body) =>
+    Buffer.concat([Buffer.from(`${type}\0\0\0`), Buffer.of(body.length + 4), Buffer.from(body)]);
+  const reply = Buffer.concat([message("R", "\0\0\0\0"), message("Z", "I"), message("E", "SFATAL\0C57P01\0Mbye\0\0")]);
+  const leaving = createServer((socket) => socket.on("error", () => {}).once("data", () => socket.end(reply)));
+  await once(leaving.listen(0, "127.0.0.1"), "listening");
+  t.after(() => leaving.close());
+  const { app } = setUp(t, { database: { host: "127.0.0.1", port: leaving.address().port }, retryFor: 0 });
+  await assert.rejects(app.workflowHandle("any").status(), ConnectionError);
+});

@@ -147,6 +147,12 @@ test("a short sleep needs no replay, and parallel steps and children share their
   assert.deepEqual([await flow.run(), runs], [numbers, 1]);
 });
 
+test("a step's record says when it began", async (t) => {
+  const { app, flow } = await serve(t, (ctx) => ctx.step("slow", () => sleep(50, ctx.id)));
+  const [step] = await app.select("workflow_steps", { where: { workflow_id: await flow.run() } });
+  assert(step.finished_at - step.started_at >= 45);
+});
+
 test("a cancel reaches a running step", async (t) => {
   const [inStep, stopped] = [gate(), gate()];
   const { flow } = await serve(t, (ctx) =>

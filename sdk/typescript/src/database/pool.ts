@@ -150,9 +150,7 @@ export class Pool {
     if (this.pool.ending) throw new CapstanError("the connection pool has been closed");
     let client: pg.PoolClient | undefined;
     try {
-      client = await this.pool.connect();
-      // The query, if there is one, reports it. The pool drops a broken connection when it comes back.
-      client.on("error", this.#releaseKept);
+      client = await this.#checkOut();
       if (this.prepare) await this.prepare(client);
     } catch (error) {
       if (client) this.#release(client, true);
@@ -160,6 +158,14 @@ export class Pool {
     }
     this.hasConnected = true;
     return client;
+  }
+
+  /** An error that nothing listens to ends the process, and one can arrive in the packet that completes the login. */
+  #checkOut(): Promise<pg.PoolClient> {
+    return new Promise((resolve, reject) => {
+      // The query, if there is one, reports it. The pool drops a broken connection when it comes back.
+      this.pool.connect((error, client) => (client ? resolve(client.on("error", this.#releaseKept)) : reject(error)));
+    });
   }
 
   #release(client: pg.PoolClient, isSpoilt: boolean): void {

@@ -1,4 +1,5 @@
 // Claims as much as there is room for, starts it, and sends the acks.
+import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers";
 import { atMost, type Deferred, deferred, ignore, pause } from "../async.js";
 import type { StartArguments } from "../client/workflows.js";
@@ -63,6 +64,7 @@ export class Dispatcher implements Host {
   ) {
     this.#leases = new Leases(core.db);
     this.skip = options.skip;
+    setMaxListeners(0, this.#draining.signal);
     this.policy = { repeatable: true, shared: true, until: this.#closed.signal };
   }
 
@@ -193,11 +195,12 @@ export class Dispatcher implements Host {
   }
 
   #noteFailure(lane: Lane, error: unknown): void {
+    if (error instanceof ConnectionError && error.wasSent) this.#mayHoldUnseenLeases = true;
+    if (lane.state === "failing") return; // The other exchange has failed too.
     const entry = { message: "cannot claim, and will keep trying", queue: lane.queue, error: summarize(error) };
     if (!isPassing(error)) this.core.logger.error(entry);
     else if (!this.#isFailing) this.core.logger.warn(entry);
     this.#isFailing = true;
-    if (error instanceof ConnectionError && error.wasSent) this.#mayHoldUnseenLeases = true;
     lane.state = "failing";
     lane.failures++;
     void pause(isPassing(error) ? backoff(lane.failures) : REFUSED_CLAIM_PAUSE_MS, this.#draining.signal).then(() => {

@@ -138,6 +138,8 @@ class Interruption {
 }
 
 export class StepRunner {
+  readonly #startedAt = new Date();
+
   constructor(
     private readonly run: Scheduler,
     private readonly call: Call,
@@ -183,7 +185,7 @@ export class StepRunner {
         const [earlier] = await own(db.call("workflow_check_step", at, { connection }));
         if (earlier) return earlier;
         const output = await step.run(() => body(connection, step), this.policy.timeoutMs);
-        return own(db.call("workflow_record_step", { ...at, output }, { connection }));
+        return own(db.call("workflow_record_step", { ...at, output, started_at: this.#startedAt }, { connection }));
       }, step.signal)
       .catch((error: unknown) => {
         if (!(error instanceof errors.StoppedError) || error.reason !== "timeout") throw error;
@@ -225,7 +227,8 @@ export class StepRunner {
   }
 
   #record(outcome: { output: JsonText | undefined } | { error: errors.StoredError }): Promise<void> {
-    return this.run.join("workflow_record_step", { ...this.#at(), ...outcome }, (recorded) => this.#answer(recorded));
+    const args = { ...this.#at(), ...outcome, started_at: this.#startedAt };
+    return this.run.join("workflow_record_step", args, (recorded) => this.#answer(recorded));
   }
 
   #answer(recorded: Partial<Results["workflow_record_step"]>): void {
