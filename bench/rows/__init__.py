@@ -8,6 +8,7 @@ from ..results import Result
 from . import (
     backlog,
     churn,
+    dashboard,
     handlers,
     layouts,
     leases,
@@ -81,6 +82,7 @@ ROWS = [
     Row("handlers", handlers.handler, BOTH),
     Row("handlers", handlers.cron_lateness, ("on",), by_default=False),
     Row("handlers", handlers.cron_cost, ("on",), by_default=False),
+    Row("dashboard", dashboard.screens),
     Row("costs", wal.wal),
     Row("costs", layouts.layouts, by_default=False),
     Row("costs", memory.memory),

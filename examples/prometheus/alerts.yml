@@ -8,7 +8,7 @@ groups:
         labels:
           severity: page
         annotations:
-          summary: The exporter is down or cannot reach its database.
+          summary: The dashboard is down or cannot reach its database.
 
       - alert: CapstanWorkPilingUp
         expr: capstan_oldest_ready_age_seconds > 600

@@ -6,7 +6,7 @@ rule_files:
   - alerts.yml
 
 scrape_configs:
-  # One exporter per database. Counters live on the server that did the work, so point it at the primary.
+  # One dashboard per database. Counters live on the server that did the work, so point it at the primary.
   - job_name: capstan
     static_configs:
-      - targets: ["127.0.0.1:9477"]
+      - targets: ["127.0.0.1:8400"]

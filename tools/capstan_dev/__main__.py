@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 
+from .dashboard import show as show_dashboard
 from .generate import remove_stale_headers, render_descriptions, render_headers, write
 from .installation import Installation
 from .lint import format_sources
@@ -35,6 +36,11 @@ def demo(options: argparse.Namespace) -> int:
     with Server(PRELOAD, installation=_build(options)) as server:
         environment = server.create_database("capstan").environment() | {"PYTHONPATH": str(PACKAGE_SOURCE)}
         return run([sys.executable, "-m", "demo", *options.arguments], environment, ROOT / "examples/demo")
+
+
+def dashboard(options: argparse.Namespace) -> int:
+    """serve the dashboard of a throwaway server with live traffic"""
+    return show_dashboard(_build(options), options.arguments)
 
 
 def psql(options: argparse.Namespace) -> int:
@@ -77,7 +83,7 @@ def bench(options: argparse.Namespace) -> int:
 
 
 def reformat(options: argparse.Namespace) -> int:
-    """format the C++ and Python sources, or those in the paths given"""
+    """format the C++, Python and dashboard sources, or those in the paths given"""
     format_sources(options.arguments)
     return 0
 
@@ -95,6 +101,7 @@ def generate(options: argparse.Namespace) -> int:
 
 COMMANDS: dict[str, Callable[[argparse.Namespace], int]] = {
     "demo": demo,
+    "dashboard": dashboard,
     "psql": psql,
     "exec": execute,
     "test": test,

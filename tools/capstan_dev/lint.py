@@ -68,6 +68,13 @@ def _eslint(files: Sequence[Path]) -> list[str]:
     return _findings(command, _ending(files, *JAVASCRIPT))
 
 
+def _prettier(files: Sequence[Path], option: str) -> list[str]:
+    own = [file for file in _ending(files, *JAVASCRIPT, ".css") if "dashboard" in file.parts]
+    if own:
+        require_node_modules(ROOT / "dashboard")
+    return _findings([ROOT / "dashboard/node_modules/.bin/prettier", "--print-width=120", option], own)
+
+
 def _tsc(files: Sequence[Path]) -> list[str]:
     findings = []
     for project in (file.parent for file in files if file.name == "tsconfig.json"):
@@ -86,6 +93,7 @@ LINTERS: dict[str, Callable[[Sequence[Path]], list[str]]] = {
     "flake8": lambda files: _findings(_python("flake8"), _ending(files, ".py")),
     "mypy": _mypy,
     "eslint": _eslint,
+    "prettier": lambda files: _prettier(files, "--check"),
     "tsc": _tsc,
     "clang-tidy": tidy.findings,
 }
@@ -108,5 +116,6 @@ def format_sources(paths: Sequence[str]) -> None:
     files = _project_files(paths)
     problems = _findings(["clang-format", "-i"], _ending(files, *CPP))
     problems += _findings(_python("black", "--quiet"), _ending(files, ".py"))
+    problems += _prettier(files, "--write")
     if problems:
         raise DevError("\n".join(problems))

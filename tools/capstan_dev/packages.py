@@ -56,6 +56,15 @@ def require_typescript_package() -> None:
             output_of(["npm", "run", "build"], cwd=TYPESCRIPT_PACKAGE)
 
 
+def build_node_package(directory: Path, last_product: str) -> None:
+    """Builds a package that has only its own sources to follow."""
+    require_node_modules(directory)
+    sources = [directory / "package-lock.json", *directory.glob("scripts/*"), *directory.glob("src/**/*")]
+    with _alone_in(directory):
+        if _is_stale(directory / last_product, *sources):
+            output_of(["npm", "run", "build"], cwd=directory)
+
+
 def require_programs(**package_of_program: str) -> None:
     """Installs Debian's package for each program that is not on the PATH in some other way."""
     if missing := [package for program, package in package_of_program.items() if not shutil.which(program)]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from . import cmake, fuzz, lint, server_suites
+from . import cmake, dashboard, fuzz, lint, server_suites
 from .installation import Installation
 from .packages import require_packages
 from .processes import DevError
@@ -22,8 +22,9 @@ PER_VERSION: dict[str, Callable[[Installation, Sequence[str]], Tally]] = {
     "isolation": server_suites.isolation,
     "integration": server_suites.integration,
     "clients": server_suites.clients,
+    "dashboard": dashboard.test,
 }
-FIRST_VERSION_ONLY = {"clients"}
+FIRST_VERSION_ONLY = {"clients", "dashboard"}
 SUITES = [*ONCE, *PER_VERSION]
 
 

@@ -13,7 +13,7 @@ from bench.rows import ROWS
 from bench.turns import Turns
 from capstan_dev import ROOT
 
-NEED_PEERS = {"celery", "pgq", "wal", "worker", "wake-up", "runner", "bullmq", "drain", "worker-memory"}
+NEED_PEERS = {"celery", "pgq", "wal", "worker", "wake-up", "runner", "bullmq", "drain", "worker-memory", "screens"}
 
 
 def bench(*arguments):
