@@ -150,7 +150,12 @@ export function AllJobsActions({ queue, state, filter }: { queue: string; state:
     askBulk("Run all that match now", {
       action: "queue_update_all",
       targets: targets({ run_now: true }),
-      ...{ noun: "job", verb: "Run", done: "made due", consequence: "Those that are due already are left out. Pauses and limits still apply." },
+      ...{
+        noun: "job",
+        verb: "Run",
+        done: "made due",
+        consequence: "Those that are due already are left out. Pauses and limits still apply.",
+      },
     });
   const reprioritise = () =>
     askBulk("Set the priority of all that match", {
