@@ -29,7 +29,8 @@ def test_forwarding_that_was_set_up_goes_on_whoever_fails_the_job(conn, team, ou
     conn.execute("SELECT capstan.queue_configure('ours', on_exhausted => 'forward', dead_letter_queue => 'theirs')")
     with team.acting_as(ours):
         conn.execute(
-            "SELECT capstan.queue_enqueue('ours', '1'); SELECT capstan.queue_fail(lease) FROM capstan.queue_claim('ours', 'w')"
+            "SELECT capstan.queue_enqueue('ours', '1');"
+            "SELECT capstan.queue_fail(lease) FROM capstan.queue_claim('ours', 'w')"
         )
         assert value(conn, "SELECT count(*) FROM capstan.jobs") == 0
     assert value(conn, "SELECT queue FROM capstan.jobs") == "theirs"
@@ -63,7 +64,8 @@ def test_a_run_starts_and_awaits_where_its_role_is_a_producer(conn, team):
     with team.acting_as(role):
         lease = begin(conn, "parent", "ours")
         conn.execute(
-            "SELECT capstan.workflow_start('f', workflow_id => 'child', queue => 'shared', parent_lease => %s, step_id => 0)",
+            "SELECT capstan.workflow_start('f', workflow_id => 'child', queue => 'shared',"
+            " parent_lease => %s, step_id => 0)",
             [lease],
         )
         assert value(conn, "SELECT status FROM capstan.workflow_await(%s, 1, '{child}')", lease) == "pending"
@@ -74,7 +76,8 @@ def test_a_run_starts_and_awaits_where_its_role_is_a_producer(conn, team):
     with team.acting_as(team.make("other", worker="{shared}")):
         conn.execute("SELECT capstan.workflow_complete(lease, '7') FROM capstan.workflow_claim('shared', 'w')")
     with team.acting_as(role):
-        awaited = "SELECT value -> 0 -> 'output' FROM capstan.workflow_claim('ours', 'w'), capstan.workflow_await(lease, 1, '{child}')"
+        awaited = """SELECT value -> 0 -> 'output'
+                     FROM capstan.workflow_claim('ours', 'w'), capstan.workflow_await(lease, 1, '{child}')"""
         assert value(conn, awaited) == 7
 
 

@@ -151,7 +151,8 @@ def test_members_inherit_unless_they_are_told_not_to(conn, team):
 def test_a_wrapper_has_the_queues_of_its_owner(conn, team):
     owner, caller, nobody = team.make("owner", admin="{a}"), team.make("caller", admin="{b}"), team.make("nobody")
     conn.execute(
-        f"""CREATE FUNCTION capstan.send(queue text) RETURNS bigint SECURITY DEFINER RETURN capstan.queue_enqueue(queue, '1');
+        f"""CREATE FUNCTION capstan.send(queue text) RETURNS bigint SECURITY DEFINER
+            RETURN capstan.queue_enqueue(queue, '1');
             CREATE VIEW owned AS TABLE capstan.jobs;
             CREATE VIEW totals AS SELECT queue, count(*) FROM capstan.jobs GROUP BY 1;
             CREATE VIEW invoked WITH (security_invoker) AS TABLE capstan.jobs;
@@ -192,7 +193,8 @@ def test_a_dropped_role_leaves_nothing_to_its_namesake(conn, team):
 def test_roles_that_swap_names_keep_their_own_queues(conn, team):
     first, second = team.make("first", producer="{a}"), team.make("second", producer="{b}")
     conn.execute(
-        f"ALTER ROLE {first} RENAME TO {first}2; ALTER ROLE {second} RENAME TO {first}; ALTER ROLE {first}2 RENAME TO {second}"
+        f"""ALTER ROLE {first} RENAME TO {first}2; ALTER ROLE {second} RENAME TO {first};
+            ALTER ROLE {first}2 RENAME TO {second}"""
     )
     conn.execute("SELECT capstan.grant_access(%s, 'producer', '{c}')", [first])
     assert (enqueues_on(conn, first), enqueues_on(conn, second)) == (["b", "c"], ["a"])

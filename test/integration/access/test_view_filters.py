@@ -6,8 +6,10 @@ from support import catalog
 from support.queries import value
 
 FILL = """
-SELECT capstan.queue_enqueue(q, to_jsonb(q), name => q), capstan.queue_pause(q, q), capstan.partition_configure(q, q, 1),
-       capstan.queue_configure(q, app => q), capstan.app_register_version(q, q), capstan.worker_register(q || n, ARRAY[q]),
+SELECT capstan.queue_enqueue(q, to_jsonb(q), name => q), capstan.queue_pause(q, q),
+       capstan.partition_configure(q, q, 1),
+       capstan.queue_configure(q, app => q), capstan.app_register_version(q, q),
+       capstan.worker_register(q || n, ARRAY[q]),
        capstan.schedule_create(q || n, '@daily', q, to_jsonb(q)), capstan.workflow_send(run.workflow_id, to_jsonb(q)),
        capstan.workflow_record_step(lease, 0, q, to_jsonb(q)), capstan.workflow_set_event(lease, 1, q, to_jsonb(q)),
        capstan.workflow_write_stream(lease, 2, q, to_jsonb(q))
