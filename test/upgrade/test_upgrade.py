@@ -272,6 +272,8 @@ def test_every_call_and_column_list_of_the_release_is_a_prefix_of_todays(old_ser
     today = shapes()
     assert len(promised) > 100
     promised["queue_redrive"][0][3] = "max_jobs integer NULL"  # Still 1,000, unless ids are given.
+    promised["schedule_create"][0][2] = "queue text NULL"  # A SQL schedule has none.
+    promised["schedule_create"][0][7] = "overlap text NULL"  # Still allow, except for a SQL schedule.
     for name, (inputs, required, outputs) in promised.items():
         new_inputs, new_required, new_outputs = today[name]
         if outputs == ["fvoid"]:  # No caller can have read that.
@@ -365,11 +367,11 @@ def test_a_superseded_function_stays_only_while_something_depends_on_it(old_serv
     db = filled(old_server(), GRANTS, WORK, OWN_OBJECTS)
     upgrade(db)
     with db.connect() as conn:
-        kept = ["maintenance_status", "workflow_read_stream", "workflow_send"]
+        kept = ["maintenance_status", "queue_enqueue", "workflow_read_stream", "workflow_send"]
         assert value(conn, FORWARDERS, "capstan_superseded") == kept
         conn.execute("SELECT capstan.revoke_access('a_worker'); DROP ROLE a_worker")
         conn.execute("DROP FUNCTION approve")
-        eventually(lambda: value(conn, FORWARDERS, "capstan_superseded") == kept[:2], "one to be dropped")
+        eventually(lambda: value(conn, FORWARDERS, "capstan_superseded") == kept[:3], "one to be dropped")
         conn.execute("DROP VIEW log_lines, log_rows; DROP MATERIALIZED VIEW worker_state")
         eventually(lambda: not value(conn, "SELECT to_regnamespace('capstan_superseded')"), "the schema to be dropped")
 

@@ -21,7 +21,7 @@ COMMENT ON FUNCTION capstan_private.sought_word IS 'As sought, in the form that 
 -- The defaults here are those of src/queue/store/entry.hpp.
 CREATE VIEW capstan.jobs AS
 SELECT e.id, e.queue, nullif(e.consumer_group, '') AS consumer_group,
-       shown.state,
+       CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END AS state,
        e.name, e.payload, e.metadata, e.priority, e.partition_key, e.dedup_key, e.attempts,
        coalesce(e.max_attempts, 3) AS max_attempts,
        e.worker, e.enqueued_at, e.run_at, e.claimed_at, e.lease_expires_at, e.expires_at, e.finished_at,
@@ -36,26 +36,35 @@ SELECT e.id, e.queue, nullif(e.consumer_group, '') AS consumer_group,
        CASE WHEN e.waiting THEN ARRAY(SELECT d.parent FROM capstan.dependency AS d WHERE d.child = e.id ORDER BY 1) END
            AS waiting_for,
        e.state = 'd' AND coalesce(e.cancelled, e.last_error = 'cancelled', false) AS cancelled
-FROM capstan.entry AS e,
-LATERAL (
-    SELECT CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END
-) AS shown (state),
-LATERAL (
-    SELECT capstan_private.sought(e.queue), capstan_private.sought(shown.state),
-           coalesce(capstan_private.sought_word(e.queue), ''),
-           coalesce(capstan_private.sought_word(e.queue), '') || decode(repeat('ff', 48), 'hex'),
-           (SELECT array_agg(q.queue) FROM capstan.queue AS q WHERE q.consumer_groups <> '{}')
-) AS sought (queue, state, low, high, queues_with_groups)
+FROM capstan.entry AS e
 -- This leaves out no row. It turns a condition on queue or state into ranges of the index on place, whose first byte is
 -- a zone of src/queue/store/zones.hpp. The places of a queue with groups can be anywhere.
+-- It repeats itself, since a view with a subquery in FROM could not be updated.
 WHERE (
-    sought.queue IS NULL AND sought.state IS NULL
-    OR coalesce(sought.state = 'pending', true) AND e.place BETWEEN '\x21' || sought.low AND '\x21' || sought.high
-    OR coalesce(sought.state = 'pending', true) AND e.place BETWEEN '\x22' || sought.low AND '\x22' || sought.high
-    OR coalesce(sought.state = 'processing', true) AND e.place BETWEEN '\x47' || sought.low AND '\x47' || sought.high
-    OR coalesce(sought.state = 'dead', true) AND e.place BETWEEN '\x09' || sought.low AND '\x09' || sought.high
-    OR coalesce(sought.state = 'done', true) AND e.place BETWEEN '\x0a' || sought.low AND '\x0a' || sought.high
-    OR e.place BETWEEN CASE WHEN sought.queue = ANY (sought.queues_with_groups) THEN bytea '' END AND '\xff'
+    capstan_private.sought(e.queue) IS NULL AND capstan_private.sought(
+        CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END) IS NULL
+    OR coalesce(capstan_private.sought(
+           CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END) = 'pending', true)
+       AND e.place BETWEEN '\x21' || coalesce(capstan_private.sought_word(e.queue), '')
+                       AND '\x21' || coalesce(capstan_private.sought_word(e.queue), '') || decode(repeat('ff', 48), 'hex')
+    OR coalesce(capstan_private.sought(
+           CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END) = 'pending', true)
+       AND e.place BETWEEN '\x22' || coalesce(capstan_private.sought_word(e.queue), '')
+                       AND '\x22' || coalesce(capstan_private.sought_word(e.queue), '') || decode(repeat('ff', 48), 'hex')
+    OR coalesce(capstan_private.sought(
+           CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END) = 'processing', true)
+       AND e.place BETWEEN '\x47' || coalesce(capstan_private.sought_word(e.queue), '')
+                       AND '\x47' || coalesce(capstan_private.sought_word(e.queue), '') || decode(repeat('ff', 48), 'hex')
+    OR coalesce(capstan_private.sought(
+           CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END) = 'dead', true)
+       AND e.place BETWEEN '\x09' || coalesce(capstan_private.sought_word(e.queue), '')
+                       AND '\x09' || coalesce(capstan_private.sought_word(e.queue), '') || decode(repeat('ff', 48), 'hex')
+    OR coalesce(capstan_private.sought(
+           CASE e.state WHEN 'w' THEN 'pending' WHEN 'r' THEN 'processing' WHEN 'd' THEN 'dead' WHEN 'f' THEN 'done' END) = 'done', true)
+       AND e.place BETWEEN '\x0a' || coalesce(capstan_private.sought_word(e.queue), '')
+                       AND '\x0a' || coalesce(capstan_private.sought_word(e.queue), '') || decode(repeat('ff', 48), 'hex')
+    OR e.place BETWEEN CASE WHEN capstan_private.sought(e.queue) = ANY (ARRAY(
+           SELECT q.queue FROM capstan.queue AS q WHERE q.consumer_groups <> '{}')) THEN bytea '' END AND '\xff'
 ) AND e.workflow_id IS NULL AND capstan_private.shows('jobs', e.queue);
 COMMENT ON VIEW capstan.jobs IS 'Every job, once for each consumer group, with the settings that it was enqueued under.';
 COMMENT ON COLUMN capstan.jobs.id IS 'The job''s id, shared by its copies in every group.';

@@ -8,7 +8,9 @@ namespace capstan::queue {
 
 Line read_line(Entries& entries, const Settings& settings, QueueGroup queue_group, uint64_t name, Instant now) {
   Line line;
-  shmem::Cursor cursor(entries.table(), {.horizon = kStageFresh, .uncommitted = true, .start = kStageLeased});
+  // Halfway, so that no hint joins what is never read to what is.
+  constexpr Instant kStart{kStageLeasedInOtherLine.micros / 2};
+  shmem::Cursor cursor(entries.table(), {.horizon = kStageFresh, .uncommitted = true, .start = kStart});
   cursor.add_short_lane(kByLine, line_lane(queue_group, name));
   cursor.add_short_lane(kByOrderKey, leased_in_line_lane(queue_group, name));
   while (const pg::Sighting* found = cursor.next()) {

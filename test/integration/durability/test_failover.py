@@ -14,6 +14,8 @@ from support.waiting import eventually
 
 READ_ONLY = {
     *("now", "current_job", "cron_next", "health", "maintenance_status", "metrics", "verify_schema"),
+    *("my_access", "queue_attempts", "queue_failures", "queue_history", "queue_jobs", "queue_lost_leases"),
+    *("queue_result", "workflow_attempts", "workflow_list"),
     *("queue_explain", "queue_find", "queue_get", "queue_leases", "queue_peek", "queue_read"),
     *("workflow_descendants", "workflow_get_event", "workflow_read_stream", "workflow_result", "workflow_wait"),
 }
