@@ -74,10 +74,9 @@ def test_it_needs_only_pg_and_its_declarations_need_no_other_package(project):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_the_code_on_the_page_compiles_runs_and_prints_what_its_comments_say(compiled, shared_server, name):
-    database = shared_server.create_database(f"{name}_test")
+def test_the_code_on_the_page_compiles_runs_and_prints_what_its_comments_say(compiled, new_server, name):
+    database = new_server().create_database(f"{name}_test")
     printed = output_of(["node", f"{name}.mjs"], cwd=compiled, env=database.environment(), timeout=120).splitlines()
-    database.drop()
     expected = re.findall(r"console\.log\(.*\); // (.*)", code_of(PAGES[name]))
     assert expected and [line for line in expected if line not in printed] == []
 

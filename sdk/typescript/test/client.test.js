@@ -111,6 +111,8 @@ test("a batch runs its finishing job, a dependent waits, and a topic reaches its
   const dependent = await part.enqueue(3, { dependsOn: parts, priority: 9 });
   await batch.seal();
   await app.worker({ concurrency: 1 }).start();
+  // The background worker would do this sweep.
+  await eventually(() => app.sql.sweep_expired().then(async () => (await batch.describe()).finished_at));
   assert.equal((await finished).succeeded, 2);
   assert.equal((await batch.describe()).total, "2");
   await dependent.result();
