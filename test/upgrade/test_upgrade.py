@@ -372,7 +372,7 @@ def test_a_superseded_function_stays_only_while_something_depends_on_it(old_serv
         conn.execute("SELECT capstan.revoke_access('a_worker'); DROP ROLE a_worker")
         conn.execute("DROP FUNCTION approve")
         eventually(lambda: value(conn, FORWARDERS, "capstan_superseded") == kept[:3], "one to be dropped")
-        conn.execute("DROP VIEW log_lines, log_rows; DROP MATERIALIZED VIEW worker_state")
+        conn.execute("DROP VIEW log_lines, log_rows; DROP MATERIALIZED VIEW worker_state; DROP FUNCTION send_email")
         eventually(lambda: not value(conn, "SELECT to_regnamespace('capstan_superseded')"), "the schema to be dropped")
 
 

@@ -93,6 +93,8 @@ pg::Vector<Text> queues_bound_to(Text topic) {
 
 void publish(Text topic, std::span<const Text> queues, Options options, const Item& item,
              FunctionRef<void(Text queue, JobId id)> visit) {
+  // A publish that could never be delivered, as on a standby, must not pass for one to nobody.
+  if (queues.empty()) const pg::OpenTable writable(binding::table, pg::Access::write);
   // To leave such a queue out would lose its job without a word.
   if (!std::ranges::all_of(queues, access::reaches)) access::throw_out_of_reach();
   options.metadata = with_topic(options.metadata, topic);

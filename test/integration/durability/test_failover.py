@@ -1,5 +1,6 @@
 """A standby answers questions, stays quiet, and takes over without losing anything."""
 
+import contextlib
 import re
 
 import psycopg
@@ -85,10 +86,12 @@ def test_a_standby_reads_like_its_primary_and_refuses_to_write(pair):
         assert name in OF_THIS_SERVER or rows == sorted(map(str, primary.execute(query))), name
 
     assert value(standby, calls.pop("queue_wait")) == ["jobs"]
+    not_refused = []
     for name, statement in calls.items():
-        with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
+        with contextlib.suppress(psycopg.errors.ReadOnlySqlTransaction):
             standby.execute(statement)
-            pytest.fail(f"{name} was not refused")
+            not_refused.append(name)
+    assert not_refused == []
 
 
 def test_a_standby_sees_work_that_arrives_below_what_it_has_read(pair):

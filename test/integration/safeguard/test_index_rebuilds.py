@@ -134,4 +134,4 @@ def test_toast_tables_have_the_vacuum_options_of_their_tables(conn):
                  WHERE main.relnamespace = 'capstan'::regnamespace
                    AND 'vacuum_truncate=false' = ANY (main.reloptions)"""
     rows = conn.execute(options).fetchall()
-    assert len(rows) >= 2 and all(set(main) == set(toast) for main, toast in rows)
+    assert len(rows) >= 2 and all({each for each in main if "vacuum" in each} == set(toast) for main, toast in rows)
