@@ -14,13 +14,19 @@ using OffsetPtr = boost::interprocess::offset_ptr<T>;
 // Manages the bytes that follow it.
 using Arena = boost::interprocess::rbtree_best_fit<boost::interprocess::null_mutex_family>;
 
-// Blocks are whole slots, so that the memory never fills with holes that are too small to use.
-inline constexpr size_t kSlotSize = 256;
-constexpr size_t rounded_to_slots(size_t bytes) {
-  return (bytes + Arena::PayloadPerAllocation + kSlotSize - 1) / kSlotSize * kSlotSize - Arena::PayloadPerAllocation;
-}
+struct ExactBlocks {
+  static constexpr size_t size_for(size_t bytes) { return bytes; }
+};
 
-template <class T>
+// Where blocks of many sizes come and go, whole slots keep the memory from filling with holes too small to use.
+inline constexpr size_t kSlotSize = 256;
+struct WholeSlots {
+  static constexpr size_t size_for(size_t bytes) {
+    return (bytes + Arena::PayloadPerAllocation + kSlotSize - 1) / kSlotSize * kSlotSize - Arena::PayloadPerAllocation;
+  }
+};
+
+template <class T, class Blocks = ExactBlocks>
 class ArenaAllocator {
  public:
   using value_type = T;
@@ -29,10 +35,10 @@ class ArenaAllocator {
   // Null means the heap.
   explicit ArenaAllocator(Arena* arena) : arena_(arena) {}
   template <class Other>
-  ArenaAllocator(const ArenaAllocator<Other>& other) : arena_(other.arena()) {}
+  ArenaAllocator(const ArenaAllocator<Other, Blocks>& other) : arena_(other.arena()) {}
 
   pointer allocate(size_t count) {
-    void* memory = arena_ ? arena_->allocate(rounded_to_slots(count * sizeof(T))) : ::operator new(count * sizeof(T));
+    void* memory = arena_ ? arena_->allocate(Blocks::size_for(count * sizeof(T))) : ::operator new(count * sizeof(T));
     if (memory == nullptr) throw std::bad_alloc();
     return static_cast<T*>(memory);
   }
@@ -54,5 +60,8 @@ class ArenaAllocator {
  private:
   OffsetPtr<Arena> arena_;
 };
+
+template <class T>
+using SlotAllocator = ArenaAllocator<T, WholeSlots>;
 
 }  // namespace capstan

@@ -53,7 +53,7 @@ bool is_same_lane(const LaneId& one, const LaneId& other) {
 
 struct HintStore::State {
   using Lanes =
-      boost::container::map<LaneId, KnownLane, std::less<>, ArenaAllocator<std::pair<const LaneId, KnownLane>>>;
+      boost::container::map<LaneId, KnownLane, std::less<>, SlotAllocator<std::pair<const LaneId, KnownLane>>>;
 
   explicit State(Arena* memory) : arena(memory), lanes(Lanes::allocator_type(memory)) {}
 

@@ -58,7 +58,7 @@ LaneHint::Node& LaneHint::add(const Track& track, std::variant<Spans, Fold> cont
 }
 
 LaneHint::Node& LaneHint::add_track(const Track& track, const Span& span, const Standing& standing) {
-  return add(track, Spans(1, span, Spans::allocator_type(ArenaAllocator<Span>(allocator_))), standing);
+  return add(track, Spans(1, span, Spans::allocator_type(SlotAllocator<Span>(allocator_))), standing);
 }
 
 void LaneHint::remove(Node& node) {

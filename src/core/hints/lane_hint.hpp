@@ -44,7 +44,7 @@ class LaneHint : Pinned {
   using Hook = boost::intrusive::set_member_hook<boost::intrusive::void_pointer<OffsetPtr<void>>,
                                                  boost::intrusive::optimize_size<true>,
                                                  boost::intrusive::link_mode<boost::intrusive::normal_link>>;
-  using Spans = boost::container::small_vector<Span, 1, ArenaAllocator<Span>>;
+  using Spans = boost::container::small_vector<Span, 1, SlotAllocator<Span>>;
 
   // When a node is read. The pieces of a fold inherit it.
   struct Standing {
@@ -91,7 +91,7 @@ class LaneHint : Pinned {
     [[nodiscard]] Rank rank() const;
   };
 
-  static_assert(sizeof(Node) <= rounded_to_slots(1));
+  static_assert(sizeof(Node) <= WholeSlots::size_for(1));
 
   struct TrackOf {
     using type = Track;
@@ -142,7 +142,7 @@ class LaneHint : Pinned {
   size_t fold_from_hand(Spare spare, size_t wanted);
   void fold_tail_of(uint64_t partition);
 
-  ArenaAllocator<Node> allocator_;
+  SlotAllocator<Node> allocator_;
   Zone zone_;
   uint64_t first_partition_;
   size_t span_limit_;

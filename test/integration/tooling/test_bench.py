@@ -25,6 +25,7 @@ def claims(capstan, commit="off"):
     return Result("Claims", "jobs/s", samples, [at_least(1.1, "baseline")], [at_most(100)], row="claim", commit=commit)
 
 
+@pytest.mark.timeout(1200)  # It may have to compile the last release.
 def test_every_row_without_a_peer_runs_and_finds_its_job_counts_right(tmp_path):
     names = [row.name for row in ROWS if row.by_default and row.name not in NEED_PEERS]
     done = bench("--smoke", "--commit=off", f"--results={tmp_path / 'results.json'}", *names)
