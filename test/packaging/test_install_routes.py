@@ -104,8 +104,7 @@ def test_the_debian_package_holds_a_working_extension(clone, postgresql, new_ser
 
 
 def test_cmake_links_a_library_that_works_in_place_of_the_makefiles(clone, new_server):
-    installation = Installation.without_extension()
-    shell("make && make install", clone, installation.environment())
+    installation = Installation.build(strict=True)
     options = f"-DPG_CONFIG={installation.program('pg_config')} -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF"
     shell(f"cmake -B built {options} && cmake --build built --target pg_capstan", clone, installation.environment())
     shutil.copy(clone / "built/pg_capstan.so", installation.path("pkglibdir"))
