@@ -73,8 +73,8 @@ def test_the_readmes_example_runs_on_the_installed_package(db, tmp_path, request
         assert worker.wait(PATIENCE) == 0
 
 
-def test_the_guides_code_runs_and_its_tests_pass_with_the_plugin(shared_server, tmp_path, from_wheel):
-    database = shared_server.create_database("guide_test")
+def test_the_guides_code_runs_and_its_tests_pass_with_the_plugin(new_server, tmp_path, from_wheel):
+    database = new_server().create_database("guide_test")  # Dependencies need the background worker.
     write_files(ROOT / "docs/python.md", tmp_path)
     (tmp_path / "pytest.ini").write_text("[pytest]\ncapstan_app = shop:app\npythonpath = .\n")
     with database.connect() as conn:

@@ -118,7 +118,8 @@ test("a batch runs its finishing job, a dependent waits, and a topic reaches its
   await dependent.result();
   const [published] = await app.publish(`${queue}.created`, 4, { name: "part" });
   await published.job.result();
-  assert.deepEqual(ran, [1, 2, 3, 4]);
+  // A claim passes over a job that the sweep is marking.
+  assert.deepEqual([ran.slice(0, 2).sort(), ran.slice(2)], [[1, 2], [3, 4]]);
 });
 
 test("a debounced job or workflow gets the last value", async (t) => {

@@ -70,7 +70,8 @@ shmem::Look Selection::run(Lapses& lapses) {
     } else if (!settings.fair && has_proved_necessary(Way::by_partition)) {
       way = Way::by_partition;
     }
-    while (way) way = walk(*way);
+    // Only a fresh reading can be kept in the hints of the next way.
+    for (way = walk(*way); way; way = walk(*way)) gate_.forget_refused();
   } else {
     // Under a limit claims run one at a time anyway, and with lapsed leases the cursor cannot tell how many it will
     // give.

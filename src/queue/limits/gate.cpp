@@ -158,6 +158,11 @@ void Gate::admit(const Entry& row) {
   if (settings_.ordered && line_of(row) != 0) lines_[line_of(row)].reset();
 }
 
+void Gate::forget_refused() {
+  for (auto next = usages_.upper_bound(0); next != usages_.end();)
+    next = next->second.admitted == 0 ? usages_.erase(next) : std::next(next);
+}
+
 void Gate::finish() {
   for (const auto& [partition, usage] : usages_) {
     if (!usage.window || usage.admitted == 0 || access_ == pg::Access::read) continue;

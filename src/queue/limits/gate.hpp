@@ -51,6 +51,8 @@ class Gate : Pinned {
   std::optional<Refusal> order_refusal(const Entry& row, Recency recency);
   std::optional<Refusal> refusal_in_line(uint64_t name, Recency recency);
   void admit(const Entry& row);
+  // Lets it read afresh the partitions that this claim has taken nothing from.
+  void forget_refused();
   // Lets the next claim in.
   void finish();
 

@@ -41,7 +41,11 @@ void TrackLister::spend(size_t effort) {
 void TrackLister::list_more() {
   for (const ListedTrack& track : listed_) listed_before_.insert(track.track);
   spend(std::exchange(repeats_, 0));
-  const auto is_skipped = [&](uint64_t partition) { return skipped_partitions_->contains(partition); };
+  const auto is_skipped = [&](uint64_t partition) {
+    const bool skips = skipped_partitions_->contains(partition);
+    repeats_ += skips ? 1 : 0;
+    return skips;
+  };
   ListRequest request{reading_->rules, reading_->horizon};
   if (!skipped_partitions_->empty()) request.is_skipped.emplace(is_skipped);
   // Between two steps a write can move a track to before the bookmark. Whoever counts entries must not miss it.
