@@ -133,7 +133,10 @@ LaneHint::Nodes::iterator LaneHint::merge(const Nodes::iterator& left) {
 size_t LaneHint::fold_from_hand(Spare spare, size_t wanted) {
   const size_t largest_fold = kSizeSpread * track_count_ / node_count_;
   const auto suit = [&](const Node& one, const Node& other) {
-    return (spare == Spare::unlike || !(one.is_in_use || other.is_in_use)) && are_alike(one, other) &&
+    if (!are_alike(one, other)) return false;
+    // No claim reads a fold that is not due, so its size matters less than keeping it apart from one that is.
+    if (spare == Spare::unlike && !is_due(one)) return true;
+    return (spare == Spare::unlike || !(one.is_in_use || other.is_in_use)) &&
            size_t{one.as_fold().tracks} + other.as_fold().tracks <= largest_fold;
   };
   const bool spares_unlike = spare != Spare::none;
@@ -158,9 +161,11 @@ bool LaneHint::fold_some() {
   const size_t wanted = std::min(kMergesPerFolding, node_count_ / 16 + 1);
   size_t merges = 0;
   ++foldings_;
-  for (const Spare spare : {Spare::unlike_or_in_use, Spare::unlike, Spare::none}) {
+  for (const Spare spare : {Spare::unlike_or_in_use, Spare::unlike}) {
     if (2 * merges < wanted && node_count_ > 1) merges += fold_from_hand(spare, wanted - merges);
   }
+  // Unfolding forgets which of a fold's tracks were blocked, so mixing them with others is the last resort.
+  if (merges == 0 && node_count_ > 1) merges = fold_from_hand(Spare::none, wanted / 4 + 1);
   return merges > 0;
 }
 

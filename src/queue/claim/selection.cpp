@@ -215,7 +215,7 @@ std::optional<Instant> Selection::block_for(const Refusal& refusal, Way way) {
 
 shmem::Judgement Selection::judgement_of(const Entry& row, Way way) {
   if (!is_claimable(row, gate_.now())) return {};
-  const std::optional<Refusal> refusal = gate_.partition_refusal(row);
+  const std::optional<Refusal> refusal = gate_.partition_refusal(row, Recency::fresh);
   if (!refusal) return {.can_be_taken = true};
   const std::optional<Instant> until = block_for(*refusal, way);
   if (!until) return {};

@@ -137,8 +137,10 @@ std::optional<Refusal> Gate::queue_refusal() {
   return refusal_by(queue_usage(), {"concurrency", "worker_concurrency", "rate_limit"});
 }
 
-std::optional<Refusal> Gate::refusal_by_partition(const Entry& row) {
-  const bool is_fresh = !usages_.contains(hash_of(row.get(entry::kPartitionKey)));
+std::optional<Refusal> Gate::refusal_by_partition(const Entry& row, Recency recency) {
+  const auto known = usages_.find(hash_of(row.get(entry::kPartitionKey)));
+  const bool is_fresh = known == usages_.end() || (recency == Recency::fresh && known->second.admitted == 0);
+  if (is_fresh && known != usages_.end()) usages_.erase(known);
   if (const std::optional<Refusal> pause = is_fresh ? refusal_by_pause(row) : std::nullopt) return pause;
   std::optional<Refusal> refusal = refusal_by(
       partition_usage(row), {"partition_concurrency", "partition_worker_concurrency", "partition_rate_limit"});
@@ -146,10 +148,10 @@ std::optional<Refusal> Gate::refusal_by_partition(const Entry& row) {
   return refusal;
 }
 
-std::optional<Refusal> Gate::partition_refusal(const Entry& row) {
+std::optional<Refusal> Gate::partition_refusal(const Entry& row, Recency recency) {
   if (!settings_.can_block_partitions()) return std::nullopt;
-  const std::optional<Refusal> refusal = row.has(entry::kPartitionKey) ? refusal_by_partition(row) : std::nullopt;
-  return refusal || !settings_.ordered || line_of(row) == 0 ? refusal : order_refusal(row, Recency::any);
+  const std::optional<Refusal> refusal = row.has(entry::kPartitionKey) ? refusal_by_partition(row, recency) : std::nullopt;
+  return refusal || !settings_.ordered || line_of(row) == 0 ? refusal : order_refusal(row, recency);
 }
 
 void Gate::admit(const Entry& row) {

@@ -46,7 +46,7 @@ class Gate : Pinned {
 
   std::optional<Refusal> queue_refusal();
   // By the limits of its partition, or by order. Its blocker is valid until the line is read afresh or admitted to.
-  std::optional<Refusal> partition_refusal(const Entry& row);
+  std::optional<Refusal> partition_refusal(const Entry& row, Recency recency = Recency::any);
   // These are for an ordered queue. The second is what one more entry at the end of the line would get.
   std::optional<Refusal> order_refusal(const Entry& row, Recency recency);
   std::optional<Refusal> refusal_in_line(uint64_t name, Recency recency);
@@ -77,7 +77,7 @@ class Gate : Pinned {
   Usage& partition_usage(const Entry& member);
   void read_own_limits(const Entry& member, Usage& usage);
   std::optional<Refusal> refusal_by_pause(const Entry& member);
-  std::optional<Refusal> refusal_by_partition(const Entry& row);
+  std::optional<Refusal> refusal_by_partition(const Entry& row, Recency recency);
   void read_usage(uint64_t partition, Usage& usage);
   static std::optional<Refusal> refusal_by(const Usage& usage, const LimitNames& names);
   [[nodiscard]] std::optional<Refusal> refusal_behind(const Line& line) const;

@@ -113,7 +113,7 @@ bool Cursor::try_survey(TrackLister& lister) {
   if (opened_ < taken_ + kWasteWorthASurvey || !lister.is_being_folded()) return false;
   survey(table_, lister, reading_, *judge_);
   judge_.reset();
-  lister.start_over();
+  lister.return_to_shared_store();
   return true;
 }
 

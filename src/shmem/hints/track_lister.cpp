@@ -128,7 +128,15 @@ void TrackLister::unfold() {
   if (!is_progress) spend(kEffortOfAnUnfolding + (outcome.is_unfolded ? outcome.tracks : 0));
 }
 
-bool TrackLister::is_being_folded() const { return !own_store_ && listing_ && listing_->foldings != first_foldings_; }
+bool TrackLister::is_being_folded() const {
+  return own_store_ ? !pg::in_recovery() : listing_ && listing_->foldings != first_foldings_;
+}
+
+void TrackLister::return_to_shared_store() {
+  own_store_.reset();
+  wasted_effort_ = 0;
+  start_over();
+}
 
 void TrackLister::start_over() {
   listed_.resize(next_);

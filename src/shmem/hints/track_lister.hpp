@@ -29,8 +29,8 @@ class TrackLister {
   const Rank* peek();
   // After peek. Nothing if that was a fold, which is now unfolded.
   std::optional<ListedTrack> pop();
-  // Forgets what it has listed and not yet given.
-  void start_over();
+  // For when that store has learnt more. It forgets what it has listed and not yet given.
+  void return_to_shared_store();
 
   // Whether the lane has been folded for want of memory while this read it.
   [[nodiscard]] bool is_being_folded() const;
@@ -48,6 +48,7 @@ class TrackLister {
   void list_more();
   bool release_ended_holders();
   void unfold();
+  void start_over();
   void spend(size_t effort);
 
   const PlaceIndex* index_;

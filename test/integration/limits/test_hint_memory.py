@@ -90,3 +90,16 @@ def test_blocked_partitions_among_open_ones_stay_out_of_the_way(cramped):
         cycle_cost(conn, "q", 50)
         assert cycle_cost(conn, "q", 200) <= 200
         assert metric(conn, "hint_foldings_total") > 0
+
+
+@pytest.mark.parametrize("free_jobs", [0, 100])
+def test_a_few_claims_learn_which_partitions_a_worker_holds(cramped, free_jobs):
+    with cramped.create_database().connect() as conn:
+        configure(conn, "q", "partition_worker_concurrency => 1")
+        fill(conn, "q", 12_000, "n % 6000")
+        assert len(claim(conn, "q", 6000)) == 6000
+        fill(conn, "q", free_jobs, "'free'")
+        cycle = "SELECT capstan.queue_ack(lease) FROM capstan.queue_claim('q', 'w')"
+        costs = [buffers(conn, cycle, rows=min(free_jobs, 1)) for _ in range(25)]
+        assert sum(costs[5:]) / 20 <= 200, costs
+        assert metric(conn, "hint_foldings_total") > 0
