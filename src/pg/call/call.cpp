@@ -29,12 +29,14 @@ struct Columns {
 Columns checked_columns(TupleDesc description, std::span<const Value> values) {
   if (static_cast<size_t>(description->natts) != values.size()) throw_mismatch("A function has other result columns.");
   Columns columns;
+  columns.datums.resize(values.size(), boost::container::default_init);
+  columns.nulls.resize(values.size(), boost::container::default_init);
   for (size_t i = 0; i < values.size(); ++i) {
     if (!values[i].is_null && static_cast<Oid>(values[i].type) != TupleDescAttr(description, i)->atttypid) {
       throw_mismatch(concat("Result column ", NameStr(TupleDescAttr(description, i)->attname), " has another type."));
     }
-    columns.datums.push_back(values[i].datum);
-    columns.nulls.push_back(values[i].is_null);
+    columns.datums[i] = values[i].datum;
+    columns.nulls[i] = values[i].is_null;
   }
   return columns;
 }

@@ -17,6 +17,10 @@ extern "C" {
 namespace capstan::pg {
 namespace {
 
+void draw_through_server(Oid oid, std::span<int64_t> values) {
+  for (int64_t& value : values) value = nextval_internal(oid, false);
+}
+
 #ifdef CAPSTAN_WRITES_PAGES
 
 // A crash skips at most this many values, as with nextval.
@@ -39,8 +43,8 @@ void log_row(Relation sequence, Buffer buffer, char* row, size_t size) {
 
 // nextval would become the session's lastval(), and the server offers no way to put the caller's own back.
 // This keeps to its protocol for a sequence that counts up by one, so the two can be mixed.
-int64_t draw(Oid oid) {
-  if (!page_writes()) return nextval_internal(oid, false);
+void draw(Oid oid, std::span<int64_t> values) {
+  if (!page_writes()) return draw_through_server(oid, values);
   PreventCommandIfReadOnly("this pg_capstan function");
   Relation sequence = relation_open(oid, RowExclusiveLock);
   if (sequence->rd_rel->relkind != RELKIND_SEQUENCE)
@@ -51,47 +55,56 @@ int64_t draw(Oid oid) {
   const ItemIdData* slot = PageGetItemId(page, FirstOffsetNumber);
   char* row = page + ItemIdGetOffset(slot);
   auto* state = reinterpret_cast<FormData_pg_sequence_data*>(row + reinterpret_cast<HeapTupleHeader>(row)->t_hoff);
-  if (state->is_called && state->last_value == INT64_MAX) {
+  const auto count = static_cast<int64_t>(values.size());
+  const int64_t advance = count - (state->is_called ? 0 : 1);
+  if (state->last_value > INT64_MAX - advance) {
     ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
             errmsg("sequence \"%s\" has no more values", RelationGetRelationName(sequence)));
   }
 
-  const int64_t value = state->last_value + (state->is_called ? 1 : 0);
+  const int64_t last = state->last_value + advance;
   // Replay starts at the last checkpoint, and would not meet an earlier record.
-  const bool is_logged = state->is_called && state->log_cnt > 0 && PageGetLSN(page) > GetRedoRecPtr();
-  const int64_t spare = is_logged                                ? state->log_cnt - 1
-                        : value > INT64_MAX - kValuesLoggedAhead ? 0
-                                                                 : kValuesLoggedAhead;
+  const bool is_logged = state->is_called && state->log_cnt >= count && PageGetLSN(page) > GetRedoRecPtr();
+  const int64_t spare = is_logged                               ? state->log_cnt - count
+                        : last > INT64_MAX - kValuesLoggedAhead ? 0
+                                                                : kValuesLoggedAhead;
   in_critical_section([&] {
     MarkBufferDirty(buffer);
     state->is_called = true;
     if (!is_logged && RelationNeedsWAL(sequence)) {
-      state->last_value = value + spare;
+      state->last_value = last + spare;
       state->log_cnt = 0;
       log_row(sequence, buffer, row, ItemIdGetLength(slot));
     }
-    state->last_value = value;
+    state->last_value = last;
     state->log_cnt = spare;
   });
   UnlockReleaseBuffer(buffer);
   relation_close(sequence, NoLock);
-  return value;
+  for (int64_t i = 0; i < count; ++i) values[i] = last - (count - 1 - i);
 }
 
 #else
 
-int64_t draw(Oid oid) { return nextval_internal(oid, false); }
+void draw(Oid oid, std::span<int64_t> values) { draw_through_server(oid, values); }
 
 #endif
 
 }  // namespace
 
 int64_t Sequence::next() {
+  int64_t value = 0;
+  fill({&value, 1});
+  return value;
+}
+
+void Sequence::fill(std::span<int64_t> values) {
+  if (values.empty()) return;
   if (const uint32_t extension = installation().extension; extension != extension_) {
     oid_ = relation_id(name_);
     extension_ = extension;
   }
-  return guard([this] { return draw(oid_); });
+  guard([&] { draw(oid_, values); });
 }
 
 }  // namespace capstan::pg

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/function_ref.hpp"
 
@@ -11,6 +12,8 @@ class Sequence : Pinned {
  public:
   explicit constexpr Sequence(const char* name) : name_(name) {}
   int64_t next();
+  // In rising order.
+  void fill(std::span<int64_t> values);
 
  private:
   const char* name_;

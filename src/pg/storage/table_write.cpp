@@ -47,10 +47,11 @@ void OpenTable::insert(std::span<Row* const> rows) {
   const Scratch scratch;
   Vector<TupleTableSlot*> slots(rows.size());
   guard([&] {
-    // A copy is not reference-counted, which spares each slot a call to the resource owner.
-    TupleDesc description = CreateTupleDescCopy(RelationGetDescr(relation_));
+    TupleDesc description = RelationGetDescr(relation_);
+    // The insert takes each slot's tuple whole, so a slot needs no room for columns.
+    TupleDesc no_columns = CreateTemplateTupleDesc(0);
     for (size_t i = 0; i < rows.size(); ++i) {
-      slots[i] = MakeSingleTupleTableSlot(description, &TTSOpsHeapTuple);
+      slots[i] = MakeSingleTupleTableSlot(no_columns, &TTSOpsHeapTuple);
       ExecStoreHeapTuple(layout_->former.form(description, rows[i]->datums_.data(), rows[i]->nulls_.data()), slots[i],
                          true);
     }

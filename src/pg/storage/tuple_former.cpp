@@ -1,12 +1,33 @@
 #include "pg/storage/tuple_former.hpp"
 
 #include <bit>
+#include <cstring>
 
 extern "C" {
 #include <utils/memutils.h>
 }
 
 namespace capstan::pg {
+namespace {
+
+// A bit for each column that is not NULL.
+uint64_t filled_columns(const bool* nulls, int width) {
+  uint64_t null_columns = 0;
+  int column = 0;
+  if constexpr (std::endian::native == std::endian::little) {
+    // The product gathers the low bits of eight flags in its top byte.
+    constexpr uint64_t kGather = 0x0102040810204080;
+    for (uint64_t flags = 0; column + 8 <= width; column += 8) {
+      std::memcpy(&flags, nulls + column, sizeof(flags));
+      null_columns |= (flags * kGather >> 56U) << static_cast<unsigned>(column);
+    }
+  }
+  for (; column < width; ++column)
+    null_columns |= static_cast<uint64_t>(nulls[column]) << static_cast<unsigned>(column);
+  return ~null_columns & ((uint64_t{1} << static_cast<unsigned>(width)) - 1);
+}
+
+}  // namespace
 
 TupleFormer::~TupleFormer() {
   for (const Shape& shape : shapes_) {
@@ -34,13 +55,9 @@ HeapTuple TupleFormer::form(TupleDesc description, Datum* datums, bool* nulls) {
   constexpr size_t kMostColumns = 64;
   std::array<Datum, kMostColumns> values;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::array<bool, kMostColumns> no_nulls{};
-  uint64_t columns = 0;
+  uint64_t columns = filled_columns(nulls, description->natts);
   int count = 0;
-  for (int column = 0; column < description->natts; ++column) {
-    values[count] = datums[column];
-    count += nulls[column] ? 0 : 1;
-    columns |= static_cast<uint64_t>(!nulls[column]) << static_cast<unsigned>(column);
-  }
+  for (uint64_t rest = columns; rest != 0; rest &= rest - 1) values[count++] = datums[std::countr_zero(rest)];
   if (count == 0 || count == description->natts) return heap_form_tuple(description, datums, nulls);
 
   TupleDesc narrow = description_of(columns, description);

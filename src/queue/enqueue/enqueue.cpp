@@ -298,7 +298,9 @@ JobId enqueue(const Options& options, const Item& item) {
 
 void enqueue_batch(const Options& options, std::span<Item> items) {
   Entries entries(pg::Access::write);
-  for (Item& item : items) item.id = new_entry_id();
+  pg::Vector<JobId> ids(items.size());
+  draw_entry_ids({ids.data(), ids.size()});
+  for (size_t i = 0; i < items.size(); ++i) items[i].id = ids[i];
   if (std::ranges::any_of(items, [](const Item& item) { return item.dedup_key.has_value(); }))
     return enqueue_keyed(options, items);
   with_aftermath(entries, [&] { Producer(entries, options).add_all(items); });

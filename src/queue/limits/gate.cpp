@@ -150,7 +150,8 @@ std::optional<Refusal> Gate::refusal_by_partition(const Entry& row, Recency rece
 
 std::optional<Refusal> Gate::partition_refusal(const Entry& row, Recency recency) {
   if (!settings_.can_block_partitions()) return std::nullopt;
-  const std::optional<Refusal> refusal = row.has(entry::kPartitionKey) ? refusal_by_partition(row, recency) : std::nullopt;
+  const std::optional<Refusal> refusal =
+      row.has(entry::kPartitionKey) ? refusal_by_partition(row, recency) : std::nullopt;
   return refusal || !settings_.ordered || line_of(row) == 0 ? refusal : order_refusal(row, recency);
 }
 

@@ -12,6 +12,8 @@ namespace {
 
 using namespace entry;  // NOLINT(google-build-using-namespace)
 
+pg::Sequence entry_ids("entry_id_seq");
+
 // Where this session last wrote each leased entry. A worker mostly finishes a job on the connection that claimed it.
 struct Whereabouts {
   Lease lease;
@@ -39,10 +41,9 @@ void each_wait_key(const Entry& row, const Place& place, FunctionRef<void(shmem:
 
 }  // namespace
 
-JobId new_entry_id() {
-  static pg::Sequence ids("entry_id_seq");
-  return ids.next();
-}
+JobId new_entry_id() { return entry_ids.next(); }
+
+void draw_entry_ids(std::span<JobId> ids) { entry_ids.fill(ids); }
 
 shmem::Tally& tally_of(const Entry& row) {
   return shmem::tally(row.get(kQueue), row.get(kConsumerGroup), policy_of(row).has_own_record,

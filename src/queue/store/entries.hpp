@@ -48,6 +48,7 @@ class Entries : Pinned {
 };
 
 JobId new_entry_id();
+void draw_entry_ids(std::span<JobId> ids);
 
 // The counters of the entry's queue, group and kind.
 shmem::Tally& tally_of(const Entry& row);

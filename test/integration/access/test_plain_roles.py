@@ -40,7 +40,15 @@ def test_lastval_stays_the_caller_s_own(db, conn):
     assert value(conn, "SELECT lastval()") == 700
 
 
-def test_ids_are_never_given_twice_through_checkpoints_crashes_and_nextval(new_server):
+@pytest.mark.parametrize(
+    "enqueue",
+    [
+        "SELECT capstan.queue_enqueue('q', '1') FROM generate_series(1, %s)",
+        "SELECT capstan.queue_enqueue_batch('q', array_fill('1'::jsonb, ARRAY[%s]))",
+    ],
+    ids=["singly", "in_batches"],
+)
+def test_ids_are_never_given_twice_through_checkpoints_crashes_and_nextval(new_server, enqueue):
     server = new_server()
     db = server.create_database()
     ids = []
@@ -48,7 +56,6 @@ def test_ids_are_never_given_twice_through_checkpoints_crashes_and_nextval(new_s
         with db.connect() as conn:
             for step in ("CHECKPOINT", "SELECT nextval('capstan.entry_id_seq')", "SELECT"):
                 conn.execute(step)
-                enqueue = "SELECT capstan.queue_enqueue('q', '1') FROM generate_series(1, %s)"
                 ids += [job for job, in conn.execute(enqueue, [count])]
         server.restart("immediate")
     assert ids == sorted(set(ids))
