@@ -136,6 +136,6 @@ def partitions(bench: Bench) -> Iterator[Result]:
             f"Claim 1, ack 1 over 10,000 partitions: {name}",
             "jobs/s",
             {SUBJECT: rates, reference: unlimited},
-            [at_least(0.5, reference)],
+            [at_least(0.65, reference)],
             [at_least(0.8, reference)],
         )
