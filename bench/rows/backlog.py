@@ -137,5 +137,5 @@ def partitions(bench: Bench) -> Iterator[Result]:
             "jobs/s",
             {SUBJECT: rates, reference: unlimited},
             [at_least(0.65, reference)],
-            [at_least(0.8, reference)],
+            [at_least(0.9, reference)],
         )

@@ -81,6 +81,11 @@ std::variant<Task, Obstacle> route(const queue::Entry& job) {
   return Task{key_of(*handler), handler->role.id, handler->concurrency, handler->function};
 }
 
+void prepare_to_route_sql_runs(pg::RoleId role) {
+  std::ignore = schedule::sql_run_of(0);
+  std::ignore = access::obstacle_for({role, {}}, schedule::kSqlQueue);
+}
+
 queue::Claimant claimant_for(Source source) {
   return {.queue = source.queue, .group = source.group.empty() ? std::nullopt : std::optional(source.group)};
 }

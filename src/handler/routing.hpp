@@ -33,6 +33,9 @@ std::optional<std::string> obstacle_for(const Handler& handler);
 bool is_served(Source source);
 std::variant<Task, Obstacle> route(const queue::Entry& job);
 
+// Loads what a new process needs to route a SQL schedule's run, which would otherwise make the first one late.
+void prepare_to_route_sql_runs(pg::RoleId role);
+
 queue::Claimant claimant_for(Source source);
 
 struct Job {

@@ -14,6 +14,7 @@
 #include "queue/lease/transitions.hpp"
 #include "queue/store/validation.hpp"
 #include "schedule/manage.hpp"
+#include "schedule/sql_runs.hpp"
 
 namespace capstan::handler {
 namespace {
@@ -107,6 +108,8 @@ class SqlWorker {
     const auto claim_alone = [&] { own_transaction("claiming a job", [&] { job = claim(source); }); };
     claim_alone();
     const bool has_work = job.has_value();
+    if (!has_work && source.queue == schedule::kSqlQueue)
+      own_transaction("preparing for a tick", [&] { prepare_to_route_sql_runs(role_); });
     while (job) {
       secure_claim(*job);
       const Aftermath aftermath = work_on(*job, source);
