@@ -91,15 +91,14 @@ queue::Claimant claimant_for(Source source) {
 }
 
 std::optional<Job> claim_next(Source source, Text worker, FunctionRef<bool(const Task&)> accept) {
-  if (!fits_groups(source)) return std::nullopt;
   queue::Claimant claimant = claimant_for(source);
   claimant.worker = worker;
   std::optional<Job> job;
   bool is_empty = false;
   const auto take_one = [&] {
     std::optional<queue::Entry> row;
-    queue::claim(claimant, {},
-                 [&](queue::Entries& /*entries*/, queue::Entry& leased, Instant /*now*/) { row = leased; });
+    const auto keep = [&](queue::Entries& /*entries*/, queue::Entry& leased, Instant /*now*/) { row = leased; };
+    if (fits_groups(source)) queue::claim(claimant, {}, keep);
     is_empty = !row;
     if (!row) return;
     const std::variant<Task, Obstacle> found = route(*row);

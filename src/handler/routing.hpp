@@ -46,6 +46,7 @@ struct Job {
 
 // A claim cannot ask for a name, so this takes the next job and undoes that unless its task is accepted. A few jobs
 // with an obstacle are moved out of the way first: put off with their attempt refunded, or else made dead.
+// What raises an error has been rolled back, so the transaction can go on.
 std::optional<Job> claim_next(Source source, Text worker, FunctionRef<bool(const Task&)> accept);
 
 }  // namespace capstan::handler

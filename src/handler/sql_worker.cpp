@@ -160,13 +160,11 @@ class SqlWorker {
 
   // What goes wrong here has been rolled back, and is no fault of the job in hand.
   Aftermath claim_ahead(Source source) {
-    Aftermath aftermath;
     try {
-      pg::in_subtransaction([&] { aftermath = {true, claim(source)}; });
+      return {true, claim(source)};
     } catch (const Error&) {
       return {};
     }
-    return aftermath;
   }
 
   static void record_failure(const Job& job, const std::string& error) {
