@@ -45,6 +45,7 @@ class Database:
         self._turns = turns
         socket_directory = quote(str(server.directory), safe="")
         self.url = f"postgresql://{ROLE}@{socket_directory}:{server.port}/{name}"
+        self.tcp_url = f"postgresql://{ROLE}@{server.host}:{server.port}/{name}"
         self.environment = server.environment(name, ROLE)
         self.admin = server.connect(name)
         self._pgbench = server.program("pgbench")

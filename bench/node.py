@@ -11,6 +11,7 @@ from capstan_dev import ROOT, require_node_modules, scratch_directory
 from capstan_dev.packages import TYPESCRIPT_PACKAGE, micromamba
 from capstan_dev.processes import BUILD, DevError, output_of
 
+from . import redis
 from .database import ROLE
 from .harness import Bench
 from .payloads import payload
@@ -50,9 +51,10 @@ class NodePeer:
         if system == SUBJECT:
             # The process checks its own counts, in views that a worker may not read.
             with_extension(db).execute(f"SELECT capstan.grant_access('{ROLE}', 'admin')")
+        url = db.tcp_url if workload == "jobs" else db.url
         self._process = subprocess.Popen(
-            [*command, workload, system, db.url, payload(200), json.dumps(options, default=str)],
-            env=db.environment,
+            [*command, workload, system, url, payload(200), json.dumps(options, default=str)],
+            env=db.environment | redis.ENVIRONMENT,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

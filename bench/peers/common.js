@@ -9,7 +9,7 @@ import { Capstan, createLogger } from "pg-capstan";
  * @property {number} concurrency How many handlers run at once, and how many callers enqueue singly.
  * @property {number} batch How many jobs a call enqueues.
  * @property {boolean} [drainOnly] Leaves the enqueueing out of the time.
- * @property {string} [redis] The path of its socket.
+ * @property {number} [redis] Its port.
  */
 
 /** @typedef {(count: number) => Promise<number>} Trial */

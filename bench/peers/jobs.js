@@ -99,7 +99,8 @@ export const systems = {
     });
   },
 
-  "BullMQ on Redis": (setting) => bullmq(setting, { path: setting.redis }),
+  "BullMQ on Redis": (setting) =>
+    bullmq(setting, { host: process.env.REDIS_HOST, port: setting.redis, password: process.env.REDIS_PASSWORD }),
 
   async "BullMQ on PostgreSQL"(setting) {
     const { createPostgresBackend } = await import("bullmq");

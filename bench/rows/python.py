@@ -8,11 +8,11 @@ from capstan_dev import ROOT, require_packages
 from capstan_dev.processes import DevError
 from capstan_dev.python_libraries import PACKAGE_SOURCE
 
+from .. import redis
 from ..database import ROLE
 from ..harness import Bench, Trial
 from ..payloads import payload
 from ..queues.capstan import with_extension
-from ..redis import start_redis
 from ..results import SUBJECT, Result, at_least
 
 STYLES = {
@@ -28,10 +28,10 @@ def _peer(bench: Bench, system: str, style: str) -> Trial:
     if system == SUBJECT:
         # The process checks its own counts, in a view that a worker may not read.
         with_extension(db).execute(f"SELECT capstan.grant_access('{ROLE}', 'admin')")
-    url = db.url if system == SUBJECT else str(start_redis(bench))
+    address = db.tcp_url if system == SUBJECT else str(redis.start_redis(bench))
     process = subprocess.Popen(
-        [sys.executable, ROOT / "bench/peers/python/main.py", system, style, url, payload(200)],
-        env=db.environment | {"PYTHONPATH": str(PACKAGE_SOURCE), "PYTHONWARNINGS": "ignore"},
+        [sys.executable, ROOT / "bench/peers/python/main.py", system, style, address, payload(200)],
+        env=db.environment | redis.ENVIRONMENT | {"PYTHONPATH": str(PACKAGE_SOURCE), "PYTHONWARNINGS": "ignore"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -1,11 +1,12 @@
 """One system's side of the Python workload: a producer, and a worker process that it starts.
 
-Usage: main.py SYSTEM STYLE URL PAYLOAD. For each count on stdin it prints how many jobs a second were enqueued, run and
-acked.
+Usage: main.py SYSTEM STYLE ADDRESS PAYLOAD. For each count on stdin it prints how many jobs a second were enqueued,
+run and acked.
 """
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -53,15 +54,16 @@ def capstan(style: str, url: str) -> System:
     return System(enqueue, lambda: len(app.call("view jobs")), worker.run)
 
 
-def celery(_style: str, socket: str) -> System:
+def celery(_style: str, port: str) -> System:
     """It has no bulk enqueue and no async tasks. Its solo pool is its fastest for a task that does nothing."""
     import redis
     from celery import Celery
 
-    app = Celery(broker=f"redis+socket://{socket}")
+    url = f"redis://:{os.environ['REDIS_PASSWORD']}@{os.environ['REDIS_HOST']}:{port}"
+    app = Celery(broker=url)
     app.conf.update(task_acks_late=True, task_ignore_result=True, worker_prefetch_multiplier=0)
     task = app.task(handle, name="handle")
-    store = redis.Redis(unix_socket_path=socket)
+    store = redis.Redis.from_url(url)
 
     def enqueue(count: int, arguments: dict[str, Any]) -> None:
         with app.producer_or_acquire() as producer:
@@ -96,8 +98,8 @@ def produce(system: System, body: Any) -> None:
             worker.kill()
 
 
-def main(name: str, style: str, url: str, payload: str, role: str = "producer") -> None:
-    system = (capstan if name == "capstan" else celery)(style, url)
+def main(name: str, style: str, address: str, payload: str, role: str = "producer") -> None:
+    system = (capstan if name == "capstan" else celery)(style, address)
     if role == "worker":
         system.work()
     else:
