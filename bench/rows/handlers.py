@@ -58,7 +58,8 @@ def _inside(queue: Capstan, jobs: int) -> float:
     _fill(queue, jobs)
     start = queue.db.value("SELECT clock_timestamp() FROM capstan.queue_resume('q')")
     deadline = time.monotonic() + 120
-    while queue.db.value("SELECT EXISTS (SELECT FROM capstan.queue_peek('q')) OR running > 0 FROM capstan.handlers"):
+    # The peek is cheap, but misses a job whose claim has yet to commit.
+    while queue.db.value("SELECT EXISTS (SELECT FROM capstan.queue_peek('q')) OR EXISTS (SELECT FROM capstan.jobs)"):
         if time.monotonic() > deadline:
             raise DevError("the handler did not drain its queue")
         time.sleep(0.05)
