@@ -12,7 +12,9 @@ UPGRADES = ("upgrade/*.sed", "upgrade/**/*.sql")
 
 
 def _link_sources(directory: Path) -> None:
-    stale = [link for link in directory.rglob("*") if link.is_symlink() and not link.exists()]
+    links = [link for link in directory.rglob("*") if link.is_symlink()]
+    # In a copy of the checkout they still lead to the original.
+    stale = [link for link in links if not link.exists() or not link.readlink().is_relative_to(ROOT)]
     for link in stale:
         link.unlink()
     if stale:
