@@ -8,6 +8,10 @@ CREATE FUNCTION capstan_private.note_outside_lease() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_lease' LANGUAGE C;
 COMMENT ON FUNCTION capstan_private.note_outside_lease IS 'Forgets the counts of leases. Private.';
 
+CREATE FUNCTION capstan_private.note_outside_checkpoint() RETURNS trigger
+AS 'MODULE_PATHNAME', 'capstan_note_outside_checkpoint' LANGUAGE C;
+COMMENT ON FUNCTION capstan_private.note_outside_checkpoint IS 'Puts in doubt the missing ids above it. Private.';
+
 CREATE FUNCTION capstan_private.note_outside_setting() RETURNS trigger
 AS 'MODULE_PATHNAME', 'capstan_note_outside_setting' LANGUAGE C;
 COMMENT ON FUNCTION capstan_private.note_outside_setting IS 'Makes every session read the queue settings, or the grants, again. Private.';
@@ -103,13 +107,14 @@ BEGIN
         LATERAL (VALUES
             (has_places, 'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_write()'),
             (name = 'entry', 'outside_lease', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_lease()'),
+            (name = 'id_checkpoint', 'outside_write', 'AFTER INSERT OR UPDATE', 'ROW', NULL, 'note_outside_checkpoint()'),
             (name IN ('queue', 'access_grant'),
              'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_setting()'),
             (name IN ('partition_pause', 'partition_setting'),
              'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_partition_setting()'),
             (NOT is_dumped, 'stay_local', 'BEFORE INSERT OR UPDATE OR DELETE', 'ROW', replicating, 'ignore_replicated_row()'),
             (name = 'access_grant', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(role_name, level)'),
-            (name = 'stats_refresh', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(only_row)'),
+            (name IN ('stats_refresh', 'id_checkpoint'), 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(only_row)'),
             (name = 'stats_snapshot', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(queue, consumer_group, kind)'),
             (name IN ('entry', 'workflow', 'tombstone'),
              'advance_ids', 'AFTER INSERT', 'ROW', replicating, 'advance_sequence(''capstan.entry_id_seq'', id)'),

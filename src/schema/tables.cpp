@@ -9,6 +9,7 @@
 #include "schema/entry.hpp"
 #include "schema/handler.hpp"
 #include "schema/history.hpp"
+#include "schema/id_checkpoint.hpp"
 #include "schema/installed_trait.hpp"
 #include "schema/job_review.hpp"
 #include "schema/key_hold.hpp"
@@ -121,6 +122,8 @@ pg::Table history::table("history",
                           kOtherNames, kQueue, kName, kWaiting, kRunning},
                          {kPrimaryKey});
 
+pg::Table id_checkpoint::table("id_checkpoint", {kOnlyRow, kId}, {kPrimaryKey});
+
 pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, {kPrimaryKey});
 
 pg::Table job_review::table("job_review", {kId, kFirstChild, kLastChild, kTries, kCause, kPlace}, {kPrimaryKey});
@@ -184,8 +187,8 @@ pg::Table stats_snapshot::table("stats_snapshot",
 
 pg::Table tombstone::table("tombstone",
                            {kId, kLeaseSecret, kCancelled, kIsHorizon, kQueue, kConsumerGroup, kAttemptOutcome,
-                            kTimerPlace, kError},
-                           {kPrimaryKey, kByHorizon, kByTimerPlace});
+                            kTimerPlace, kError, kVoidFrom},
+                           {kPrimaryKey, kByHorizon, kByTimerPlace, kByVoid});
 
 pg::Table topic_binding::table("topic_binding", {kPrefix, kPattern, kQueue}, {kPrimaryKey});
 

@@ -11,7 +11,7 @@ LAYERS = (
     *("core", "core/cron", "core/hints"),
     *("pg", "pg/value", "pg/process", "pg/catalog", "pg/call", "pg/storage"),
     "schema",
-    *("shmem/hints", "shmem/wait", "shmem/stats"),
+    *("shmem/hints", "shmem/wait", "shmem/ids", "shmem/stats"),
     "access",
     *(f"queue/{part}" for part in ("store", "limits", "enqueue", "lease", "claim", "topic")),
     *(f"queue/{part}" for part in ("listing", "admin", "batch", "api")),

@@ -62,6 +62,10 @@ Xid widen_xid(uint32_t xid) {
 
 Xid own_xid() { return U64FromFullTransactionId(GetCurrentFullTransactionIdIfAny()); }
 
+Xid assign_own_xid() {
+  return U64FromFullTransactionId(guard([] { return GetCurrentFullTransactionId(); }));
+}
+
 bool is_own(Xid xid) { return TransactionIdIsCurrentTransactionId(static_cast<TransactionId>(xid)); }
 
 bool is_running(Xid xid) {

@@ -14,6 +14,7 @@ using Xid = uint64_t;
 Xid widen_xid(uint32_t xid);
 // The current subtransaction's, once it has written.
 Xid own_xid();
+Xid assign_own_xid();
 bool is_own(Xid xid);
 bool is_running(Xid xid);
 // For a transaction or subtransaction that was running after this one began.

@@ -5,6 +5,7 @@
 #include "pg/server.hpp"
 
 extern "C" {
+#include <access/transam.h>
 #include <utils/builtins.h>
 #include <utils/xid8.h>
 }
@@ -25,6 +26,10 @@ XidStatus status_of(Xid xid) {
     pfree(status);
     return has_committed ? XidStatus::committed : XidStatus::aborted;
   });
+}
+
+bool has_begun_to_abort(Xid xid) {
+  return guard([&] { return TransactionIdDidAbort(static_cast<TransactionId>(xid)); });
 }
 
 }  // namespace capstan::pg

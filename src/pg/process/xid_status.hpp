@@ -10,4 +10,7 @@ enum class XidStatus { running, committed, aborted, forgotten };
 
 XidStatus status_of(Xid xid);
 
+// For a transaction that was open a moment ago. Its rows can look dead while it still counts as running.
+bool has_begun_to_abort(Xid xid);
+
 }  // namespace capstan::pg

@@ -5,6 +5,7 @@
 #include "pg/storage/page_level.hpp"
 
 extern "C" {
+#include <access/heapam.h>
 #include <access/htup_details.h>
 #include <access/relation.h>
 #include <access/xlog.h>
@@ -100,11 +101,32 @@ int64_t Sequence::next() {
 
 void Sequence::fill(std::span<int64_t> values) {
   if (values.empty()) return;
+  guard([&, sequence = oid()] { draw(sequence, values); });
+}
+
+int64_t Sequence::last_drawn() {
+  return guard([sequence = oid()] {
+    Relation relation = relation_open(sequence, AccessShareLock);
+    TableScanDesc scan = table_beginscan(relation, SnapshotAny, 0, nullptr);
+    HeapTuple row = heap_getnext(scan, ForwardScanDirection);
+    const auto* state = reinterpret_cast<FormData_pg_sequence_data*>(GETSTRUCT(row));
+    // A draw changes the row in place, and for a moment stores the values that it logs ahead.
+    const Buffer buffer = reinterpret_cast<HeapScanDesc>(scan)->rs_cbuf;
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    const int64_t last = state->last_value - (state->is_called ? 0 : 1);
+    LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+    table_endscan(scan);
+    relation_close(relation, AccessShareLock);
+    return last;
+  });
+}
+
+uint32_t Sequence::oid() {
   if (const uint32_t extension = installation().extension; extension != extension_) {
     oid_ = relation_id(name_);
     extension_ = extension;
   }
-  guard([&] { draw(oid_, values); });
+  return oid_;
 }
 
 }  // namespace capstan::pg

@@ -14,8 +14,12 @@ class Sequence : Pinned {
   int64_t next();
   // In rising order.
   void fill(std::span<int64_t> values);
+  // By any session. Zero before the first.
+  int64_t last_drawn();
 
  private:
+  uint32_t oid();
+
   const char* name_;
   uint32_t extension_ = 0;
   uint32_t oid_ = 0;

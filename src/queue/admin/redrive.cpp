@@ -7,6 +7,7 @@
 #include "queue/enqueue/dedup.hpp"
 #include "queue/store/aftermath.hpp"
 #include "queue/store/exit.hpp"
+#include "queue/store/ids.hpp"
 #include "queue/store/locks.hpp"
 #include "queue/store/revival.hpp"
 #include "queue/store/settings.hpp"

@@ -4,6 +4,7 @@
 #include "queue/lease/transitions.hpp"
 #include "queue/limits/rate_ledger.hpp"
 #include "queue/store/aftermath.hpp"
+#include "queue/store/ids.hpp"
 #include "queue/store/tombstones.hpp"
 #include "shmem/hints/cursor.hpp"
 
@@ -59,6 +60,7 @@ Swept sweep(std::optional<Text> queue, size_t max_rows, Instant now) {
   Swept swept;
   with_aftermath(entries, [&] { swept = sweep_entries(entries, queue, max_rows, now); });
   if (!queue) {
+    checkpoint_ids(now);
     swept += sweep_tombstones(max_rows, now);
     swept += sweep_holds(max_rows, now);
     swept += sweep_ledger(max_rows, now);

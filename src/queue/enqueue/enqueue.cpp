@@ -9,6 +9,7 @@
 #include "queue/store/aftermath.hpp"
 #include "queue/store/dependencies.hpp"
 #include "queue/store/exit.hpp"
+#include "queue/store/ids.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/locks.hpp"
 #include "queue/store/validation.hpp"

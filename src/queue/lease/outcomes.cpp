@@ -6,8 +6,10 @@
 #include "access/reach.hpp"
 #include "pg/catalog/settings.hpp"
 #include "pg/value/json.hpp"
+#include "queue/store/ids.hpp"
 #include "queue/store/settings.hpp"
 #include "queue/store/standing.hpp"
+#include "queue/store/tombstones.hpp"
 #include "shmem/wait/interest.hpp"
 #include "shmem/wait/waiters.hpp"
 
@@ -80,7 +82,7 @@ JobResult result_of(JobId id, std::optional<Text> group, Duration wait) {
     answer = rank_job(job, group);
     if (answer.rank != Rank::unknown) return job.is_changing;
     if (queue && !was_live) checked_group(*queue, *settings_of(*queue), group);
-    if (was_live || remembered_ids().contain(id)) answer.rank = Rank::done;
+    if (was_live || (queue ? id > tombstone_horizon() : RememberedIds().contain(id))) answer.rank = Rank::done;
     return false;
   };
   if (wait > Duration{}) {

@@ -5,6 +5,7 @@
 #include "access/reach.hpp"
 #include "pg/guard.hpp"
 #include "queue/store/aftermath.hpp"
+#include "queue/store/ids.hpp"
 #include "queue/store/standing.hpp"
 #include "schema/dependency.hpp"
 #include "shmem/wait/interest.hpp"
@@ -35,7 +36,7 @@ pg::Vector<JobId> unmet_dependencies(pg::Vector<JobId> ids) {
     if (!parent.has_succeeded()) unmet.push_back(id);
   }
   if (missing.empty()) return unmet;
-  const RememberedIds remembered = remembered_ids();
+  const RememberedIds remembered;
   for (const JobId id : missing) {
     if (!remembered.contain(id)) throw_unknown_parent(id);
   }

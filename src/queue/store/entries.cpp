@@ -1,7 +1,7 @@
 #include "queue/store/entries.hpp"
 
 #include "access/reach.hpp"
-#include "pg/storage/sequence.hpp"
+#include "queue/store/ids.hpp"
 #include "queue/store/kind.hpp"
 #include "queue/store/settings.hpp"
 #include "queue/store/tallies.hpp"
@@ -11,8 +11,6 @@ namespace capstan::queue {
 namespace {
 
 using namespace entry;  // NOLINT(google-build-using-namespace)
-
-pg::Sequence entry_ids("entry_id_seq");
 
 // Where this session last wrote each leased entry. A worker mostly finishes a job on the connection that claimed it.
 struct Whereabouts {
@@ -40,10 +38,6 @@ void each_wait_key(const Entry& row, const Place& place, FunctionRef<void(shmem:
 }
 
 }  // namespace
-
-JobId new_entry_id() { return entry_ids.next(); }
-
-void draw_entry_ids(std::span<JobId> ids) { entry_ids.fill(ids); }
 
 shmem::Tally& tally_of(const Entry& row) {
   return shmem::tally(row.get(kQueue), row.get(kConsumerGroup), policy_of(row).has_own_record,
@@ -134,6 +128,7 @@ bool Entries::try_save(Entry& row, Instant now) {
 }
 
 bool Entries::try_remove(Entry& row) {
+  account_for_ids();
   if (!table_.try_remove(row)) return false;
   const Place place = *row.get(kPlace);
   note_in_tallies(table_.storage_id(), FormerRow{place, row.tid()}, nullptr);

@@ -47,9 +47,6 @@ class Entries : Pinned {
   shmem::PlacedTable table_;
 };
 
-JobId new_entry_id();
-void draw_entry_ids(std::span<JobId> ids);
-
 // The counters of the entry's queue, group and kind.
 shmem::Tally& tally_of(const Entry& row);
 

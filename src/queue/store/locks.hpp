@@ -9,6 +9,8 @@ namespace capstan::queue {
 
 // Exclusive, by whoever changes where a queue forwards to, so that two changes cannot close a cycle.
 inline constexpr pg::LockName kForwardingLock{1, 0};
+// Exclusive, by a sweep that writes down rollbacks. It only tries for it.
+inline constexpr pg::LockName kIdCheckpointLock{3, 0};
 // Exclusive, by whoever changes the queue's settings.
 inline pg::LockName settings_lock(pg::Text queue) {
   return {.kind = 2, .key = pg::hash_name(queue), .is_striped = true};

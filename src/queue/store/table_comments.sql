@@ -87,6 +87,10 @@ COMMENT ON COLUMN capstan.tombstone.consumer_group IS 'Empty for none.';
 COMMENT ON COLUMN capstan.tombstone.attempt_outcome IS 'How the attempt under that lease ended.';
 COMMENT ON COLUMN capstan.tombstone.timer_place IS 'Index key: the end of its week.';
 COMMENT ON COLUMN capstan.tombstone.error IS 'Why it did not succeed.';
+COMMENT ON COLUMN capstan.tombstone.void_from IS 'If set, the row is of no job: the ids from here up to id are not known to have been committed.';
+
+COMMENT ON COLUMN capstan.id_checkpoint.only_row IS 'Always true, so that there is one row at most.';
+COMMENT ON COLUMN capstan.id_checkpoint.id IS 'Every id up to this one was committed, or has a tombstone.';
 
 COMMENT ON COLUMN capstan.batch.batch_id IS 'Tells it from an earlier batch of the same name.';
 COMMENT ON COLUMN capstan.batch.created_at IS 'As in the view batches.';

@@ -127,11 +127,20 @@ CREATE TABLE capstan.tombstone (
     attempt_outcome text COLLATE "C",
     timer_place bytea,
     error text,
+    void_from bigint,
     PRIMARY KEY (id, lease_secret)
 ) WITH (vacuum_truncate = false);
 CREATE INDEX tombstone_timer_place ON capstan.tombstone (timer_place) WHERE timer_place IS NOT NULL;
 CREATE INDEX tombstone_horizon ON capstan.tombstone (id) WHERE is_horizon IS NOT NULL;
-COMMENT ON TABLE capstan.tombstone IS 'Jobs that were deleted without having succeeded, for a week. Private.';
+CREATE INDEX tombstone_void ON capstan.tombstone (id) WHERE void_from IS NOT NULL;
+COMMENT ON TABLE capstan.tombstone IS
+    'Jobs that were deleted without having succeeded, or never committed, for a week. Private.';
+
+CREATE TABLE capstan.id_checkpoint (
+    only_row boolean PRIMARY KEY,
+    id bigint NOT NULL
+) WITH (vacuum_truncate = false);
+COMMENT ON TABLE capstan.id_checkpoint IS 'How far the tombstones of rollbacks are complete. Private.';
 
 CREATE TABLE capstan.batch (
     batch_id bigint NOT NULL,
@@ -169,6 +178,7 @@ COMMENT ON TABLE capstan.batch_change IS 'Changes to the counts of batches, unti
 
 SELECT pg_catalog.pg_extension_config_dump('capstan.job_review', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.tombstone', '');
+SELECT pg_catalog.pg_extension_config_dump('capstan.id_checkpoint', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.batch', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.batch_change', '');
 SELECT pg_catalog.pg_extension_config_dump('capstan.dependency', '');

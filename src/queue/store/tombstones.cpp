@@ -1,6 +1,5 @@
 #include "queue/store/tombstones.hpp"
 
-#include "pg/call/statement.hpp"
 #include "pg/value/text.hpp"
 #include "queue/store/timed_rows.hpp"
 #include "schema/dependency.hpp"
@@ -24,19 +23,9 @@ bool has_dependents(JobId id) {
   return edges.find(schema::dependency::kPrimaryKey, {pg::to_value(id)}).has_value();
 }
 
-JobId read_horizon() {
-  JobId horizon = 0;
-  const auto take = [&](pg::Row& row) {
-    horizon = row.get(stone::kId);
-    return false;
-  };
-  pg::OpenTable(stone::table, pg::Access::read).scan(stone::kByHorizon, {}, take, pg::Direction::backward);
-  return horizon;
-}
-
 // The highest tombstone that was swept is put back, to stand for all of them.
 void raise_horizon(shmem::PlacedTable& stones, pg::Row& highest) {
-  if (highest.get(stone::kId) <= read_horizon()) return;
+  if (highest.get(stone::kId) <= tombstone_horizon()) return;
   stones.scan(stone::kByHorizon, {.at_most = highest.value(stone::kId)}, [&](pg::Row& lower) {
     // If it is taken, that is by another sweep.
     std::ignore = stones.try_remove(lower);
@@ -45,12 +34,22 @@ void raise_horizon(shmem::PlacedTable& stones, pg::Row& highest) {
   highest.set(stone::kIsHorizon, true);
   highest.set(stone::kTimerPlace, std::nullopt);
   highest.set(stone::kError, std::nullopt);
+  highest.set(stone::kVoidFrom, std::nullopt);
   stones.insert(highest);
 }
 
-}  // namespace
+// The first that ends at this id or later.
+template <class Stones>
+std::optional<pg::Row> void_range_from(Stones& stones, JobId id) {
+  std::optional<pg::Row> found;
+  stones.scan(stone::kByVoid, {.at_least = pg::to_value(id)}, [&](pg::Row& row) {
+    found = row;
+    return false;
+  });
+  return found;
+}
 
-void leave_tombstone(const Tombstone& tombstone, Instant now) {
+pg::Row row_of(const Tombstone& tombstone, Instant now) {
   pg::Row row;
   row.set(stone::kId, tombstone.lease.id);
   row.set(stone::kLeaseSecret,
@@ -61,6 +60,13 @@ void leave_tombstone(const Tombstone& tombstone, Instant now) {
   row.set(stone::kAttemptOutcome, tombstone.attempt_outcome);
   if (tombstone.error) row.set(stone::kError, pg::clip_text(*tombstone.error, kMaxTombstoneErrorBytes));
   keep_for_a_while(row, now);
+  return row;
+}
+
+}  // namespace
+
+void leave_tombstone(const Tombstone& tombstone, Instant now) {
+  pg::Row row = row_of(tombstone, now);
   shmem::PlacedTable(stone::table, pg::Access::write, {&kStonesByTimer, 1}).insert(row);
 }
 
@@ -68,7 +74,7 @@ pg::Vector<Tombstone, 1> tombstones_of(JobId id, const pg::Moment* as_of) {
   pg::Vector<Tombstone, 1> found;
   pg::OpenTable stones(stone::table, pg::Access::read);
   stones.scan(stone::kPrimaryKey, {.equal = {pg::to_value(id)}, .as_of = as_of}, [&](pg::Row& row) {
-    // The mark that an upgrade leaves is of no job, and has no queue.
+    // A void range and the mark that an upgrade leaves are of no job, and have no queue.
     if (row.get(stone::kQueue).empty()) return true;
     found.push_back({.lease = {id, row.get(stone::kLeaseSecret)},
                      .queue = row.get(stone::kQueue),
@@ -81,10 +87,35 @@ pg::Vector<Tombstone, 1> tombstones_of(JobId id, const pg::Moment* as_of) {
   return found;
 }
 
-RememberedIds remembered_ids() {
-  static pg::Statement last_drawn("SELECT last_value - (NOT is_called)::integer FROM capstan.entry_id_seq");
-  const JobId horizon = read_horizon();
-  return {horizon == INT64_MAX ? horizon : horizon + 1, last_drawn.run().at(0).get<int64_t>(0)};
+void mark_void(JobId first, JobId last, Instant now) {
+  shmem::PlacedTable stones(stone::table, pg::Access::write, {&kStonesByTimer, 1});
+  // Ranges never overlap, so that one look-up finds an id's.
+  for (JobId done = first - 1; done < last;) {
+    const std::optional<pg::Row> next = void_range_from(stones, done + 1);
+    const JobId end = next ? std::min(last, *next->get(stone::kVoidFrom) - 1) : last;
+    if (end > done) {
+      pg::Row row = row_of({.lease = {end, 0}, .queue = {}, .group = {}}, now);
+      row.set(stone::kVoidFrom, done + 1);
+      stones.insert(row);
+    }
+    done = next ? next->get(stone::kId) : last;
+  }
+}
+
+bool is_void(JobId id) {
+  pg::OpenTable stones(stone::table, pg::Access::read);
+  const std::optional<pg::Row> next = void_range_from(stones, id);
+  return next && *next->get(stone::kVoidFrom) <= id;
+}
+
+JobId tombstone_horizon() {
+  JobId horizon = 0;
+  const auto take = [&](pg::Row& row) {
+    horizon = row.get(stone::kId);
+    return false;
+  };
+  pg::OpenTable(stone::table, pg::Access::read).scan(stone::kByHorizon, {}, take, pg::Direction::backward);
+  return horizon;
 }
 
 Swept sweep_tombstones(size_t max_rows, Instant now) {

@@ -1,5 +1,5 @@
-// A job that is deleted without having succeeded leaves a tombstone for a week. So a job that is missing and has none
-// has succeeded, and an ack need write nothing.
+// A job that is deleted without having succeeded leaves a tombstone for a week. So a job that was committed, is missing
+// and has none has succeeded, and an ack need write nothing.
 #pragma once
 
 #include "pg/storage/table.hpp"
@@ -23,15 +23,13 @@ void leave_tombstone(const Tombstone& tombstone, Instant now);
 // One for each copy.
 pg::Vector<Tombstone, 1> tombstones_of(JobId id, const pg::Moment* as_of = nullptr);
 
-// The ids that would have a tombstone if they needed one: they have been drawn, and none of theirs was swept.
-struct RememberedIds {
-  JobId first = 0;
-  JobId last = 0;
+// One tombstone stands for a range of ids that are not known to have been committed. Only one transaction at a time
+// may mark any.
+void mark_void(JobId first, JobId last, Instant now);
+bool is_void(JobId id);
 
-  [[nodiscard]] bool contain(JobId id) const { return first <= id && id <= last; }
-};
-// Ask after looking for the job and its tombstones.
-RememberedIds remembered_ids();
+// The highest id whose tombstone was swept.
+JobId tombstone_horizon();
 
 Swept sweep_tombstones(size_t max_rows, Instant now);
 

@@ -3,6 +3,7 @@
 #include "pg/catalog/settings.hpp"
 #include "pg/guard.hpp"
 #include "pg/value/text.hpp"
+#include "queue/store/ids.hpp"
 #include "shmem/stats/counters.hpp"
 #include "workflow/step/history.hpp"
 #include "workflow/step/settle.hpp"

@@ -1,0 +1,33 @@
+// Drawing ids, and telling the id of a job that is gone from one whose enqueue was never committed.
+// Neither leaves a row. Rollbacks are noted in shared memory, and a sweep turns them into tombstones. It also writes a
+// checkpoint, up to which that is complete. After a restart, whatever is missing above the checkpoint is in doubt.
+#pragma once
+
+#include "queue/store/entry.hpp"
+#include "shmem/ids/doubts.hpp"
+
+namespace capstan::queue {
+
+JobId new_entry_id();
+void draw_entry_ids(std::span<JobId> ids);
+
+// Call before deleting a job that leaves no tombstone, since until then its row is the proof that it was committed.
+void account_for_ids();
+
+// The ids that would have a tombstone if they needed one. Make it after looking for the jobs and their tombstones.
+class RememberedIds {
+ public:
+  RememberedIds();
+
+  // Its enqueue was committed, and none of its tombstones can have been swept.
+  [[nodiscard]] bool contain(JobId id) const;
+
+ private:
+  JobId highest_ = 0;
+  pg::Vector<shmem::Doubt> doubts_;
+};
+
+// Never waits. It does nothing while another transaction does it.
+void checkpoint_ids(Instant now);
+
+}  // namespace capstan::queue
