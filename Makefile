@@ -28,8 +28,10 @@ include $(PGXS)
 
 # The server's own C++ flags suit the compiler that built it, which need not be this one.
 OPTIMIZE ?= -O3 -flto=auto -g
+# On x86, GCC would copy and clear rows with `rep`, which at their size is slower than the C library. Others lack the flag.
+QUICK_COPIES := $(shell flag=-mstringop-strategy=libcall; $(CXX) $$flag -E -xc++ /dev/null >/dev/null 2>&1 && echo $$flag)
 CAPSTAN_CXXFLAGS = -std=c++20 -fPIC -fno-plt -fvisibility=hidden -fvisibility-inlines-hidden -fno-strict-aliasing -fwrapv \
-	-Wall -Wextra -Wno-subobject-linkage -MMD -MP $(OPTIMIZE) $(COPT)
+	-Wall -Wextra -Wno-subobject-linkage -MMD -MP $(QUICK_COPIES) $(OPTIMIZE) $(COPT)
 # Link-time optimisation ignores the pragma in src/pg/memory.hpp, and takes an empty std::optional for uninitialised.
 CAPSTAN_LINK_FLAGS = $(filter-out -MMD -MP,$(CAPSTAN_CXXFLAGS)) -Wno-stringop-overread -Wno-maybe-uninitialized
 # What PGXS links with.

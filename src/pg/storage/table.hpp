@@ -4,11 +4,11 @@
 
 #include <vector>
 
+#include "pg/process/moment.hpp"
 #include "pg/process/transaction.hpp"
 #include "pg/storage/row.hpp"
 
 struct RelationData;
-struct SnapshotData;
 struct HeapTupleData;
 
 namespace capstan::pg {
@@ -37,17 +37,6 @@ struct Sighting {
   bool in_snapshot = true;
   // Empty if gone or left. Only a present row's TOASTed values may be read.
   Row row;
-};
-
-// The transactions that had ended when it was made, and what this one had written.
-class Moment : Pinned {
- public:
-  Moment();
-  ~Moment();
-  [[nodiscard]] SnapshotData* snapshot() const { return snapshot_; }
-
- private:
-  SnapshotData* snapshot_;
 };
 
 struct PlacedTid {

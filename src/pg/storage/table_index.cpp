@@ -95,7 +95,7 @@ void OpenTable::index_row(Row& row, HeapTupleData& tuple, bool is_update, bool s
 
   for (size_t number = 0; number < layout_->indexes.size(); ++number) {
     const IndexLayout& layout = layout_->indexes[number];
-    if (layout.is_plain && (summaries_only || (layout.required_column && row.nulls_[*layout.required_column])))
+    if ((layout.is_plain && summaries_only) || (layout.required_column && row.nulls_[*layout.required_column]))
       continue;
     OpenIndex& open = open_index(number);
     Relation index = open.relation;

@@ -23,7 +23,7 @@ struct IndexLayout {
   bool is_plain = false;
   // If it is plain: whether its first column is a bytea.
   bool is_on_places = false;
-  // If it is plain and partial: the column that must not be NULL.
+  // If that is all its predicate says: the column that must not be NULL.
   std::optional<int> required_column;
   mutable RecentLeaves read_leaves = {};
   mutable RecentLeaves written_leaves = {};

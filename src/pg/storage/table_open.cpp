@@ -44,7 +44,8 @@ std::optional<int> column_required_by(List* predicate) {
   if (list_length(predicate) != 1 || !IsA(linitial(predicate), NullTest)) return std::nullopt;
   const auto* test = static_cast<NullTest*>(linitial(predicate));
   if (test->nulltesttype != IS_NOT_NULL || !IsA(test->arg, Var)) return std::nullopt;
-  return reinterpret_cast<Var*>(test->arg)->varattno - 1;
+  const AttrNumber column = reinterpret_cast<Var*>(test->arg)->varattno;
+  return column > 0 ? std::optional(column - 1) : std::nullopt;
 }
 
 // Nothing unless it sorts as a fresh index on those columns would.
@@ -155,13 +156,15 @@ OpenTable::OpenTable(Table& table, Access access)
 
 OpenTable::~OpenTable() {
   release([this] {
+    // A claim that found nothing may go on to wait, and should not hold up VACUUM FULL or a dump meanwhile.
+    // A writer keeps the indexes' locks too, which its later calls then have for nothing.
+    const LOCKMODE released = written_ ? NoLock : lock_mode_;
     for (const OpenIndex& index : std::span(indexes_, layout_->indexes.size())) {
       if (index.idle_scan != nullptr) index_endscan(index.idle_scan);
       if (index.held != nullptr) pfree(index.held);
-      if (index.relation != nullptr) index_close(index.relation, lock_mode_);
+      if (index.relation != nullptr) index_close(index.relation, released);
     }
-    // A claim that found nothing may go on to wait, and should not hold up VACUUM FULL or a dump meanwhile.
-    table_close(relation_, written_ ? NoLock : lock_mode_);
+    table_close(relation_, released);
     pfree(indexes_);
     if (written_) CommandCounterIncrement();
   });

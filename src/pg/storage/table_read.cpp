@@ -126,16 +126,6 @@ Verdict judge_on_standby(HeapTuple version, Buffer buffer) {
 
 }  // namespace
 
-Moment::Moment()
-    : snapshot_(guard([] {
-        CommandCounterIncrement();
-        return RegisterSnapshot(GetLatestSnapshot());
-      })) {}
-
-Moment::~Moment() {
-  release([this] { UnregisterSnapshot(snapshot_); });
-}
-
 // Neighbours in an index are mostly neighbours in the table.
 Buffer OpenTable::lock_page_of(Tid tid) {
   Buffer& buffer = layout_->latest_buffer;
@@ -147,7 +137,7 @@ Buffer OpenTable::lock_page_of(Tid tid) {
 }
 
 void OpenTable::load(Row& row, HeapTupleData& tuple) {
-  guard([&] { heap_deform_tuple(&tuple, RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
+  guard([&] { deform(&tuple, RelationGetDescr(relation_), row.datums_.data(), row.nulls_.data()); });
   row.stored_ = &tuple;
   row.tid_ = to_tid(tuple.t_self);
   row.written_here_ = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(tuple.t_data));

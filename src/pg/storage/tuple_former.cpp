@@ -29,6 +29,27 @@ uint64_t filled_columns(const bool* nulls, int width) {
 
 }  // namespace
 
+void deform(HeapTuple tuple, TupleDesc description, Datum* datums, bool* nulls) {
+  HeapTupleHeader header = tuple->t_data;
+  const int width = description->natts;
+  if (!HeapTupleHasNulls(tuple) || HeapTupleHeaderGetNatts(header) != width)
+    return heap_deform_tuple(tuple, description, datums, nulls);
+
+  uint64_t columns = 0;
+  for (int byte = BITMAPLEN(width); byte-- > 0;) columns = columns << 8U | header->t_bits[byte];
+  std::fill_n(datums, width, Datum{0});
+  std::fill_n(nulls, width, true);
+  char* data = reinterpret_cast<char*>(header) + header->t_hoff;
+  for (uintptr_t offset = 0; columns != 0; columns &= columns - 1) {
+    const int column = std::countr_zero(columns);
+    const FormData_pg_attribute* attribute = TupleDescAttr(description, column);
+    offset = att_align_pointer(offset, attribute->attalign, attribute->attlen, data + offset);
+    datums[column] = fetchatt(attribute, data + offset);
+    nulls[column] = false;
+    offset = att_addlength_pointer(offset, attribute->attlen, data + offset);
+  }
+}
+
 TupleFormer::~TupleFormer() {
   for (const Shape& shape : shapes_) {
     if (shape.description != nullptr) FreeTupleDesc(shape.description);

@@ -1,5 +1,5 @@
-// Making heap tuples of wide rows that are mostly NULL. heap_form_tuple makes a call for every column, NULL or not.
-// Call this under a guard.
+// Making and reading heap tuples of wide rows that are mostly NULL. The server's functions spend time on every column,
+// NULL or not. Call these under a guard.
 #pragma once
 
 #include <array>
@@ -11,6 +11,9 @@ extern "C" {
 }
 
 namespace capstan::pg {
+
+// The same result as heap_deform_tuple's, for at most 64 columns.
+void deform(HeapTuple tuple, TupleDesc description, Datum* datums, bool* nulls);
 
 // For one table of at most 64 columns.
 class TupleFormer : Pinned {

@@ -82,8 +82,8 @@ uint64_t hash_name(Text name) {
 }
 
 uint64_t random_word() {
-  // The generator costs about as much for one word as for a hundred.
-  static std::array<uint64_t, 128> words;
+  // The generator costs about as much for one word as for hundreds.
+  static std::array<uint64_t, 512> words;
   static size_t left = 0;
   if (left == 0) {
     if (!pg_strong_random(words.data(), sizeof(words)))

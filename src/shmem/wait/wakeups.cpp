@@ -12,6 +12,7 @@ struct Owed {
   uint32_t at_commit = 0;
   uint32_t at_rollback = 0;
   Instant alarm = Instant::infinity();
+  Duration shortest_delay = Duration::forever();
   // The deepest open subtransaction whose rollback would matter.
   int level = 0;
 };
@@ -73,6 +74,9 @@ void wake_at_rollback(WaitKey wait_key, uint32_t items) {
 
 void set_alarm_at_commit(WaitKey wait_key, Duration delay) {
   Owed& wakeups = owed_to(wait_key);
+  // The clock has only moved on, so a batch of like entries reads it once.
+  if (delay >= wakeups.shortest_delay) return;
+  wakeups.shortest_delay = delay;
   wakeups.alarm = std::min(wakeups.alarm, pg::real_now() + delay);
 }
 

@@ -84,10 +84,11 @@ pg::Vector<LockedWorkflow, 1> lock_in_rounds(std::span<const Text> workflow_ids,
 
 LockedWorkflow lock_leased(Workflows& workflows, Lease lease, EntryLock hold) {
   // Before the lock, which a stale lease takes too.
-  if (!access::reach().is_all() && !if_in_reach(workflows.find(lease.id))) throw_refusal(std::nullopt, pg::now());
+  if (!access::reach().is_all() && !if_in_reach(workflows.find_running(lease.id)))
+    throw_refusal(std::nullopt, pg::now());
   LockedWorkflow run;
   run.entry = entry::lock(lease, entry_lock(hold));
-  const std::optional<Workflow> workflow = if_in_reach(workflows.find(lease.id));
+  const std::optional<Workflow> workflow = if_in_reach(workflows.find_running(lease.id));
   if (!run.entry || !workflow || queue::lease_of(*run.entry) != lease) throw_refusal(workflow, pg::now());
 
   run.workflow = *workflow;

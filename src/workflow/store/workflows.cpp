@@ -29,6 +29,16 @@ std::optional<Workflow> as_workflow(const std::optional<pg::Row>& row) {
   return row ? std::optional(Workflow(*row)) : std::nullopt;
 }
 
+// Where this session last met each running workflow. Its steps leave the row in place.
+struct LastSeen {
+  int64_t id = 0;
+  pg::Tid tid;
+};
+LastSeen& last_seen(int64_t id) {
+  static std::array<LastSeen, 1024> recent;
+  return recent[static_cast<uint64_t>(id) % recent.size()];
+}
+
 }  // namespace
 
 Instant Workflow::pending_deadline() const {
@@ -70,6 +80,16 @@ Workflows::Workflows(pg::Access access) : PlacedTable(flow::table, access, {&kWo
 
 std::optional<Workflow> Workflows::find(int64_t id) {
   return as_workflow(PlacedTable::find(flow::kById, {pg::to_value(id)}));
+}
+
+std::optional<Workflow> Workflows::find_running(int64_t id) {
+  if (const LastSeen last = last_seen(id); last.id == id && last.tid.offset != 0 && contains(last.tid)) {
+    const pg::Sighting there = inspect(last.tid);
+    if (there.presence == pg::Presence::present && there.row.get(flow::kId) == id) return Workflow(there.row);
+  }
+  std::optional<Workflow> found = find(id);
+  if (found) last_seen(id) = {id, found->tid()};
+  return found;
 }
 
 std::optional<Workflow> Workflows::find(Text workflow_id) {

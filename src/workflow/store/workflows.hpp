@@ -76,6 +76,8 @@ class Workflows : public shmem::PlacedTable {
   explicit Workflows(pg::Access access);
 
   std::optional<Workflow> find(int64_t id);
+  // The same, and cheaper for one that is looked up again and again.
+  std::optional<Workflow> find_running(int64_t id);
   std::optional<Workflow> find(Text workflow_id);
   // Raises QC004 for an unknown id.
   Workflow require(Text workflow_id);

@@ -2,6 +2,7 @@
 
 from support import catalog
 from support.load import DEADLOCK, MixedLoad, assert_indexes_match_tables
+from support.queries import value
 
 USER_INDEXES = [
     "CREATE INDEX CONCURRENTLY by_token ON capstan.entry ((payload ->> 'token'))",
@@ -42,3 +43,23 @@ def test_rewriting_and_indexing_the_tables_under_load_loses_nothing(new_server):
         load.make_progress()
         assert load.drain_and_check() == []
     assert_indexes_match_tables(db)
+
+
+def test_a_step_finds_its_workflow_after_another_row_has_taken_its_place(conn):
+    begin = "SELECT lease FROM capstan.workflow_begin('flow', 'w', workflow_id => %s)"
+    leases = {name: value(conn, begin, name) for name in "cba"}
+    for step, chore in enumerate(["CLUSTER capstan.workflow USING workflow_pkey", "SELECT"]):
+        for name, lease in leases.items():
+            conn.execute("SELECT capstan.workflow_record_step(%s, %s, %s)", [lease, step, name])
+        conn.execute(chore)
+    steps = conn.execute("SELECT workflow_id, step_name FROM capstan.workflow_steps ORDER BY 1").fetchall()
+    assert steps == [(name, name) for name in "aabbcc"]
+
+
+def test_an_index_holds_only_the_rows_that_its_predicate_names(conn):
+    conn.execute("CREATE INDEX without_nulls ON capstan.entry (id) WHERE entry IS NOT NULL")
+    conn.execute("CREATE INDEX with_metadata ON capstan.entry USING hash (id) WHERE metadata IS NOT NULL")
+    conn.execute("SELECT capstan.queue_enqueue('q', '1'), capstan.queue_enqueue('q', '2', metadata => '{}')")
+    conn.execute("SET enable_seqscan = off")
+    assert value(conn, "SELECT count(*) FROM capstan.entry WHERE entry IS NOT NULL") == 0
+    assert value(conn, "SELECT count(*) FROM capstan.entry WHERE metadata IS NOT NULL AND id = 2") == 1
