@@ -1,5 +1,6 @@
 #include "access/reach.hpp"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -7,13 +8,17 @@
 #include "pg/call/caller.hpp"
 #include "pg/call/statement.hpp"
 #include "pg/call/view_filter.hpp"
+#include "pg/catalog/grantees.hpp"
 #include "pg/catalog/installation.hpp"
 #include "pg/catalog/privileges.hpp"
+#include "pg/storage/table.hpp"
 #include "pg/value/text.hpp"
+#include "schema/access_grant.hpp"
 
 namespace capstan::access {
 namespace {
 
+namespace grant = schema::access_grant;
 using pg::Text;
 using Reach = std::shared_ptr<const QueueSet>;
 
@@ -39,27 +44,46 @@ const Reach& all_queues() {
   return all;
 }
 
-// One snapshot serves for the privileges and the grants. The catalog caches could each be on another side of a commit.
+// What was granted by hand is good for the queues of all the grantee's levels.
+void add_confined_patterns(pg::Vector<Text>& patterns, uint32_t grantee, Text object, const pg::Moment& moment) {
+  static pg::Statement levels_that_include(
+      "SELECT p.level FROM capstan_private.level_part AS p JOIN capstan.access_rule AS r ON r.level = p.part "
+      "WHERE r.object = $1");
+  pg::Vector<pg::Row, 1> grants;
+  pg::OpenTable(grant::table, pg::Access::read).scan(grant::kPrimaryKey, {.as_of = &moment}, [&](pg::Row& row) {
+    if (row.get(grant::kRoleId) == grantee) grants.push_back(row);
+    return true;
+  });
+  const size_t before = patterns.size();
+  const auto add = [&](const pg::Row& row) {
+    std::ranges::copy(row.get(grant::kQueues), std::back_inserter(patterns));
+  };
+  if (grants.size() > 1) {
+    for (const pg::Record& level : levels_that_include.run(object)) {
+      for (const pg::Row& row : grants) {
+        if (row.get(grant::kLevel) == level.get<Text>(0)) add(row);
+      }
+    }
+  }
+  if (patterns.size() == before) std::ranges::for_each(grants, add);
+}
+
 Reach load(uint32_t role, Text object) {
-  static pg::Statement find(R"(
-      WITH privileges (acl) AS (
-          SELECT coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
-          WHERE proname = $2::name AND pronamespace = 'capstan'::regnamespace
-          UNION ALL
-          SELECT coalesce(relacl, acldefault('r', relowner)) || makeaclitem('pg_read_all_data'::regrole, relowner, 'SELECT', false)
-          FROM pg_class WHERE oid = to_regclass('capstan.' || $2)
-          UNION ALL
-          SELECT attacl FROM pg_attribute WHERE attrelid = to_regclass('capstan.' || $2)
-      )
-      SELECT DISTINCT pattern
-      FROM privileges, aclexplode(acl) AS held, unnest(capstan_private.queues_of_grantee(held.grantee, $2)) AS pattern
-      WHERE held.privilege_type IN ('EXECUTE', 'SELECT')
-          AND CASE held.grantee WHEN 0 THEN true ELSE pg_has_role($1, held.grantee, 'USAGE') END)");
   if (pg::is_superuser(role)) return all_queues();
   const pg::Scratch scratch;
   pg::watch_relation(pg::relation_id("access_grant"));
+  // One moment serves for the privileges and the grants. The catalog caches could each be on another side of a commit.
+  const pg::Moment moment;
+  const pg::Vector<pg::Grantee> marked = pg::grantees_of("capstan_private", "mark_of_confinement", moment);
   pg::Vector<Text> patterns;
-  for (const pg::Record& row : find.run(role, object)) patterns.push_back(row.get<Text>(0));
+  for (const pg::Grantee grantee : pg::grantees_of("capstan", object, moment)) {
+    if (!pg::inherits_from(role, grantee)) continue;
+    const auto confines = [&](pg::Grantee mark) { return mark.role == grantee.role && !mark.is_owner; };
+    if (std::ranges::none_of(marked, confines)) return all_queues();
+    add_confined_patterns(patterns, grantee.role, object, moment);
+  }
+  std::ranges::sort(patterns);
+  patterns.erase(std::unique(patterns.begin(), patterns.end()), patterns.end());
   return std::make_shared<QueueSet>(patterns);
 }
 
