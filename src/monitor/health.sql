@@ -1,5 +1,5 @@
 -- One function per check. They run only inside a Statement, and those that name queues keep to its caller's.
--- None of them reads a job, since metrics() includes them.
+-- Since metrics() includes them, none reads a job, and they are PL/pgSQL, which keeps its plans.
 
 CREATE FUNCTION capstan_private.check_background_worker(OUT ok boolean, OUT detail text, OUT hint text)
 LANGUAGE plpgsql AS $$
@@ -36,7 +36,8 @@ $$;
 COMMENT ON FUNCTION capstan_private.check_background_worker IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_preloaded(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     SELECT will_be_preloaded OR NOT runs_sql,
            CASE WHEN will_be_preloaded THEN CASE WHEN preloaded THEN 'preloaded' ELSE 'preloaded from the next restart' END
                 WHEN preloaded THEN 'preloaded, but no longer listed in the configuration'
@@ -58,11 +59,14 @@ LANGUAGE sql AS $$
                                    WHERE name = 'shared_preload_libraries' ORDER BY seqno DESC LIMIT 1), false)
                     ELSE preloaded END
     ) AS outlook (runs_sql, will_be_preloaded)
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_preloaded IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_vacuum_horizon(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     WITH holder (who, transactions, since, remedy) AS (
         -- Never its query, which may hold a payload. A transaction that has written counts in any database,
         -- because every snapshot taken here reaches back to it.
@@ -100,11 +104,14 @@ LANGUAGE sql AS $$
                     'nothing holds back vacuum'),
            CASE WHEN too_old THEN remedy END
     FROM (SELECT) AS always LEFT JOIN judged ON true
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_vacuum_horizon IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_bloat(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     -- A busy queue leaves many dead rows between two vacuums. Trouble is when no vacuum comes for them.
     SELECT NOT neglected,
            format('capstan.%s%s last vacuumed %s', relname,
@@ -123,11 +130,14 @@ LANGUAGE sql AS $$
     WHERE schemaname = 'capstan'
     ORDER BY neglected DESC, n_dead_tup DESC, relname = 'entry' DESC
     LIMIT 1
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_bloat IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_schedules(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     SELECT count(*) = 0,
            coalesce('overdue or failing: ' || capstan_private.some_names(array_agg(schedule ORDER BY schedule)),
                     'none is overdue or failing'),
@@ -137,11 +147,14 @@ LANGUAGE sql AS $$
     FROM capstan.schedules
     WHERE NOT paused AND (last_error IS NOT NULL OR next_fire_at < capstan.now() - interval '1 minute')
         AND capstan_private.reaches(queue)
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_schedules IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_unattended_queues(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     SELECT count(*) = 0,
            coalesce('work has waited for over a minute with no worker in '
                         || capstan_private.some_names(array_agg(DISTINCT queue ORDER BY queue)),
@@ -153,11 +166,14 @@ LANGUAGE sql AS $$
             SELECT name FROM capstan.workers, unnest(queues) AS name WHERE state = 'alive' AND name IS NOT NULL
         )
         AND queue NOT IN (SELECT queue FROM capstan.queue WHERE paused_until > capstan.now())
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_unattended_queues IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_dead_jobs(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     SELECT count(*) = 0,
            coalesce(sum(dead) || ' dead jobs or workflows have piled up in '
                         || capstan_private.some_names(array_agg(queue ORDER BY dead DESC, queue)),
@@ -170,12 +186,15 @@ LANGUAGE sql AS $$
         SELECT queue, sum(dead) AS dead FROM capstan.queue_stats_snapshot WHERE capstan_private.reaches(queue)
         GROUP BY queue HAVING sum(dead) >= 100
     ) AS pile
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_dead_jobs IS 'A row of health(). Private.';
 
 -- The column is NULL in nearly every row, but the planner knows that only after an ANALYZE.
 CREATE FUNCTION capstan_private.check_ordered_partitions(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
     WITH holder AS MATERIALIZED (
         SELECT id, consumer_group, queue, workflow_id FROM capstan.entry WHERE holds_line IS NOT NULL
     ),
@@ -195,11 +214,14 @@ LANGUAGE sql SET enable_seqscan = off AS $$
                'Run it again with capstan.queue_redrive or capstan.workflow_resume, or cancel it to let the rest go on.'
            END
     FROM named
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_ordered_partitions IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_statistics(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     SELECT fresh,
            coalesce('refreshed at ' || capstan_private.utc_text(refreshed_at), 'never refreshed'),
            CASE WHEN NOT fresh THEN
@@ -209,6 +231,8 @@ LANGUAGE sql AS $$
     FROM capstan.maintenance_status()
     LEFT JOIN capstan.stats_refresh ON true,
     LATERAL (SELECT coalesce(refreshed_at >= capstan.now() - interval '10 minutes', NOT in_use) AS fresh) AS verdict
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_statistics IS 'A row of health(). Private.';
 
@@ -233,13 +257,16 @@ $$;
 COMMENT ON FUNCTION capstan_private.check_tables IS 'A row of health(). Private.';
 
 CREATE FUNCTION capstan_private.check_hints(OUT ok boolean, OUT detail text, OUT hint text)
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+BEGIN
     SELECT NOT is_recent,
            coalesce('the audit has mended the hints for ' || hint_faults || ' rows, last at ' || capstan_private.utc_text(last_hint_fault_at),
                     'the audit has found nothing wrong'),
            CASE WHEN is_recent THEN 'No work was lost. Find out what changed the tables'' rows or files at that time.' END
     FROM capstan.maintenance_status(),
     LATERAL (SELECT coalesce(last_hint_fault_at > clock_timestamp() - interval '1 hour', false) AS is_recent) AS verdict
+    INTO ok, detail, hint;
+END
 $$;
 COMMENT ON FUNCTION capstan_private.check_hints IS 'A row of health(). Private.';
 
@@ -249,7 +276,7 @@ RETURN to_char(instant AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"');
 COMMENT ON FUNCTION capstan_private.utc_text IS 'An instant as text, whatever the session''s settings. Private.';
 
 CREATE FUNCTION capstan_private.some_names(names text[]) RETURNS text
-LANGUAGE sql STABLE
+LANGUAGE sql STABLE STRICT
 RETURN (SELECT string_agg(to_json(name)::text, ', ') FROM unnest(names[:10]) AS name)
     || CASE WHEN cardinality(names) > 10 THEN format(' and %s more', cardinality(names) - 10) ELSE '' END;
 COMMENT ON FUNCTION capstan_private.some_names IS 'The first ten names, quoted, and how many are left out. Private.';
