@@ -11,7 +11,16 @@ from dataclasses import replace
 
 import pytest
 
-from support.model import claim_calls, job_calls, relation_calls, settings_calls, workflow_calls
+from support.model import (
+    child_calls,
+    claim_calls,
+    job_calls,
+    outcome_calls,
+    relation_calls,
+    settings_calls,
+    topic_calls,
+    workflow_calls,
+)
 from support.model.run import Profile, Run
 from support.tallies import make_tallies
 
@@ -47,6 +56,18 @@ LIMITS = {settings_calls.configure: 3}
 KEYS = {job_calls.enqueue_with_key: 14, job_calls.find: 3, job_calls.enqueue: 4}
 GROUPS = {settings_calls.subscribe: 3, settings_calls.unsubscribe: 0.5}
 RELATIONS = {relation_calls.enqueue_member: 12, relation_calls.enqueue_dependent: 6, job_calls.enqueue: 2}
+OUTCOMES = {
+    outcome_calls.result: 12,
+    outcome_calls.sweep_everything: 3,
+    outcome_calls.create: 3,
+    outcome_calls.add: 14,
+    outcome_calls.seal: 4,
+    job_calls.enqueue: 1,
+    job_calls.enqueue_batch: 1,
+    job_calls.redrive: 0,
+    job_calls.redrive_all: 0,
+}
+TOPICS = {topic_calls.bind: 3, topic_calls.unbind: 3, topic_calls.publish: 14, job_calls.enqueue: 2}
 WORKFLOWS = {
     workflow_calls.start: 10,
     workflow_calls.claim: 30,
@@ -72,8 +93,11 @@ PROFILES = {
     "ordering": Profile(CORE | LIMITS, ("ordered",) * 3 + ("fair",), PARTITIONS),
     "keys": Profile(CORE | KEYS),
     "relations": Profile(CORE | RELATIONS),
+    "outcomes": Profile(CORE | OUTCOMES),
+    "topics": Profile(CORE | GROUPS | TOPICS),
     "groups": Profile(CORE | LIMITS | KEYS | GROUPS, EVERY_LIMIT, PARTITIONS),
     "workflows": Profile(CORE | LIMITS | WORKFLOWS, EVERY_LIMIT, PARTITIONS, BOTH_KINDS),
+    "children": Profile(CORE | WORKFLOWS | {child_calls.start: 12, workflow_calls.start: 1}, kinds=BOTH_KINDS),
 }
 
 

@@ -98,6 +98,32 @@ def test_a_restored_dump_matches_and_resumes(new_server, form):
     assert_work_resumes(copy, scene)
 
 
+def test_batches_dependencies_tiers_and_topics_go_on_after_a_restore(new_server):
+    server = new_server(shared_preload_libraries="pg_capstan", capstan__maintenance=False)
+    source, copy = server.create_database(), server.create_database(extension=False)
+    with source.connect() as conn:
+        conn.execute("SELECT capstan.queue_configure('hooks', partition_concurrency => 1)")
+        conn.execute("SELECT capstan.partition_configure('hooks', 'gold', concurrency => 3)")
+        conn.execute("SELECT capstan.topic_bind('order.*', 'hooks'), capstan.batch_create('import', 'finished')")
+        first = value(conn, "SELECT capstan.queue_enqueue('rows', '1', batch => 'import')")
+        conn.execute("SELECT capstan.queue_enqueue('rows', '2', batch => 'import', depends_on => %s)", [[first]])
+        conn.execute("SELECT capstan.batch_seal('import')")
+    server.run("pg_dump", "--file=dump", source.name)
+    server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file=dump", copy.name)
+
+    with copy.connect() as conn:
+        for tenant in ["gold", "free"] * 4:
+            conn.execute("SELECT capstan.topic_publish('order.paid', '{}', partition_key => %s)", [tenant])
+        claimed = "SELECT array_agg(partition_key ORDER BY partition_key) FROM capstan.queue_claim('hooks', 'w', 8)"
+        assert value(conn, claimed) == ["free", "gold", "gold", "gold"]
+        for payload in (1, 2):
+            acked = conn.execute("SELECT payload, capstan.queue_ack(lease) FROM capstan.queue_claim('rows', 'w', 2)")
+            assert acked.fetchall() == [(payload, True)]
+            conn.execute("SELECT capstan.sweep_expired()")
+        assert value(conn, "SELECT count(*) FROM capstan.queue_claim('finished', 'w', 2)") == 1
+        assert value(conn, "SELECT succeeded FROM capstan.batches") == 2
+
+
 def test_every_function_works_under_a_publication_of_all_tables(new_server):
     db = new_server(PRELOAD, wal_level="logical", capstan__maintenance=False).create_database()
     with db.connect() as conn:

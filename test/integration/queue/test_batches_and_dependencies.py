@@ -63,7 +63,10 @@ def test_a_restart_does_not_forget_who_has_dependents(new_server):
 
 
 def run_job(conn, rng):
-    """A root adds leaves to its sealed batch, and a join that depends on them. Some runs lapse or roll back."""
+    """A root adds leaves to its sealed batch, and a join that depends on them, which publishes.
+
+    Some runs lapse or roll back.
+    """
     claim = "SELECT id, lease, name, batch FROM capstan.queue_claim('q', 'w', wait => '50 ms', lease_duration => '1 s')"
     for job, lease, name, batch in conn.execute(claim).fetchall():
         if rng.random() < 0.03:
@@ -74,6 +77,8 @@ def run_job(conn, rng):
             if name == "root":
                 add = "SELECT capstan.queue_enqueue('q', '0', name => %s, batch => %s, depends_on => %s::bigint[])"
                 value(conn, add, "join", batch, [value(conn, add, "leaf", batch, None) for _ in range(WIDTH)])
+            if name == "join":
+                conn.execute("SELECT capstan.topic_publish('batch.joined', to_jsonb(%s::integer))", [batch])
 
 
 def work(db, stop, seed):
@@ -99,6 +104,7 @@ def test_each_batch_finishes_once_and_in_order_through_crashes(new_server):
     with db.connect() as conn:
         conn.execute("CREATE TABLE ran (turn serial, id bigint PRIMARY KEY, name text, batch text)")
         conn.execute("SELECT capstan.queue_configure('q', max_attempts => 1000)")
+        conn.execute("SELECT capstan.topic_bind('batch.*', 'left'), capstan.topic_bind('#', 'right')")
         for name in map(str, range(BATCHES)):
             conn.execute("SELECT capstan.batch_create(%s, 'finish')", [name])
             conn.execute("SELECT capstan.queue_enqueue('q', '0', name => 'root', batch => %s)", [name])
@@ -115,7 +121,10 @@ def test_each_batch_finishes_once_and_in_order_through_crashes(new_server):
         for worker in workers:
             worker.result(PATIENCE)
     counts = dict(total=WIDTH + 2, succeeded=WIDTH + 2, failed=0, cancelled=0)
-    finished = ask("SELECT jsonb_agg(metadata -> 'batch') FROM capstan.jobs")
+    finished = ask("SELECT jsonb_agg(metadata -> 'batch') FROM capstan.jobs WHERE queue = 'finish'")
     assert sorted(finished, key=lambda one: int(one["batch"])) == [dict(counts, batch=str(n)) for n in range(BATCHES)]
+    for queue in ("left", "right"):
+        published = f"SELECT jsonb_agg(payload ORDER BY payload) FROM capstan.jobs WHERE queue = '{queue}'"
+        assert ask(published) == list(range(BATCHES))
     last_jobs = "SELECT DISTINCT ON (batch) name FROM ran ORDER BY batch, turn DESC"
     assert ask(f"SELECT array_agg(name) FROM ({last_jobs}) AS last") == ["join"] * BATCHES

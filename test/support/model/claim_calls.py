@@ -184,8 +184,8 @@ def claim_in_the_future(world, session):
     session.rollback()
 
 
-def sweep(world, session):
-    queue = world.pick_queue(session).name
+def sweep(world, session, queue=None):
+    queue = queue or world.pick_queue(session).name
     session.call("sweep_expired", queue=queue, may_wait=False)
     txn, now = session.txn, world.now
     allow_passing_locks(txn, queue, now)

@@ -47,6 +47,9 @@ class Transaction:
     def written_elsewhere(self, key):
         return any(key in layer for other in self.others() for layer in other.layers)
 
+    def written_here(self, key):
+        return any(key in layer for layer in self.layers)
+
     def touched_elsewhere(self, key):
         return any(key in other.touched for other in self.others())
 

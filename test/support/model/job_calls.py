@@ -54,6 +54,8 @@ def random_job(world, queue):
 def store(world, session, job, **columns):
     assert not copies(session.txn, columns["id"]), "an id was issued twice"
     job = replace(job, serial=world.serial(), **columns)
+    world.job_ids.append(job.id)
+    session.txn.put(("enqueued", job.id), True)
     for group in session.txn.get(("queue", job.queue)).groups or (None,):
         copy = replace(job, group=group)
         session.txn.put(copy.key, copy)

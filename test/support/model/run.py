@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from . import claim_calls, relation_calls, settings_calls, workflow_calls
+from . import child_calls, claim_calls, outcome_calls, relation_calls, settings_calls, workflow_calls
 from .session import Session
 from .world import World
 
@@ -91,6 +91,8 @@ class Run:
             self.sessions[0].finish_prepared(name, self.world.random.random() < 0.5)
         self.sessions[0].perform(audit)
         self.sessions[0].perform(relation_calls.audit)
+        self.sessions[0].perform(outcome_calls.audit)
+        self.sessions[0].perform(child_calls.audit)
 
     def drain(self):
         for name in self.world.queues:

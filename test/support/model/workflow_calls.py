@@ -17,7 +17,7 @@ class Wait:
     ends_at: float
 
 
-def start(world, session):
+def start(world, session, **options):
     choice, serial = world.random.choice, world.serial()
     delay = choice((None, None, 4))
     entry = Entry(
@@ -43,8 +43,10 @@ def start(world, session):
         max_attempts=entry.max_attempts,
         app_version=entry.version,
         may_wait=False,
+        **options,
     )
     session.txn.put(entry.key, entry)
+    return entry.id
 
 
 def claim(world, session, request=None):
@@ -198,6 +200,7 @@ def resume(world, session):
         fresh = dict(attempts=0, started=False, suspended=False, holds_line=False, run_at=world.now)
         again = replace(entry, state="live", **fresh)
         session.txn.put(entry.key, again)
+        session.txn.put(("resumed", entry.id), True)
 
 
 def delete(world, session):

@@ -23,6 +23,7 @@ class World:
         self.history = History()
         self.prepared = {}
         self.leases = []
+        self.job_ids = []
         self.handed_out = Counter()
         self.transcript = []
         self.queues = [f"seed-{seed}", f"seed-{seed}-quiet"]
