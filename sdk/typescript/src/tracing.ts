@@ -20,11 +20,16 @@ const attributesOf = (call: EnqueueCall | RunCall) => ({
   "capstan.name": call.name,
 });
 
-/** Does nothing unless @opentelemetry/api is installed. */
+/** Does nothing unless @opentelemetry/api is installed and a tracer provider is registered. */
 export function tracing(): Middleware {
   const api = loadApi();
   if (!api) return {};
   const tracer = api.trace.getTracer("pg-capstan", PACKAGE_VERSION);
+  // Other packages bring the API along, and even its empty spans cost a tenth of a quick job.
+  const isIdle = () => {
+    const provider = api.trace.getTracerProvider();
+    return provider instanceof api.ProxyTracerProvider && !provider.getDelegateTracer("pg-capstan", PACKAGE_VERSION);
+  };
 
   const inSpan = <T>(name: string, options: OpenTelemetry.SpanOptions, parent: OpenTelemetry.Context, body: () => T) =>
     tracer.startActiveSpan(name, options, parent, async (span): Promise<Awaited<T>> => {
@@ -42,6 +47,7 @@ export function tracing(): Middleware {
 
   return {
     enqueue(call, next) {
+      if (isIdle()) return next();
       const options = { kind: api.SpanKind.PRODUCER, attributes: attributesOf(call) };
       return inSpan(`enqueue ${call.name ?? call.queue ?? "job"}`, options, api.context.active(), () => {
         const carrier: Record<string, string> = {};
@@ -51,6 +57,7 @@ export function tracing(): Middleware {
       });
     },
     run(call, next) {
+      if (isIdle()) return next();
       const attributes = { ...attributesOf(call), "messaging.message.id": call.id, "capstan.attempt": call.attempt };
       const parent = api.propagation.extract(api.ROOT_CONTEXT, call.metadata);
       return inSpan(`run ${call.name}`, { kind: api.SpanKind.CONSUMER, attributes }, parent, next);

@@ -1,7 +1,7 @@
 // Typed calls of the SQL API, repeated after a passing error where that is safe.
 import { setMaxListeners } from "node:events";
 import type pg from "pg";
-import { pause } from "../async.js";
+import { deferred, pause } from "../async.js";
 import { CapstanError, OutcomeUnknownError } from "../errors.js";
 import { type Arguments, FUNCTIONS, type Results, type SqlApi, type Views } from "../generated/api.js";
 import { decode, fromPlainJson } from "../values.js";
@@ -40,7 +40,9 @@ export class Database {
   aside: Pool;
   readonly #closing = new AbortController();
   readonly #shared = new Map<Shape, SharedCalls>();
-  readonly #unfinished = new Set<Promise<unknown>>();
+  readonly #traffic = { inFlight: 0 };
+  #unfinished = 0;
+  readonly #finished = deferred();
 
   /** @internal The declarations must not need the types of pg. */
   constructor(
@@ -99,7 +101,7 @@ export class Database {
   /** Ends the calls that wait, and lets the others finish. */
   async close(): Promise<void> {
     this.#closing.abort(new CapstanError("the client has been closed"));
-    await Promise.allSettled(this.#unfinished);
+    if (this.#unfinished > 0) await this.#finished.promise;
     await Promise.all([this.main.close(), this.aside.close()]);
   }
 
@@ -107,7 +109,8 @@ export class Database {
     let calls = this.#shared.get(shape);
     if (!calls) {
       const { level } = FUNCTIONS[shape.name];
-      this.#shared.set(shape, (calls = new SharedCalls(shape, (text, it) => this.main.query(text, it, { level }))));
+      calls = new SharedCalls(shape, (text, values) => this.main.query(text, values, { level }), this.#traffic);
+      this.#shared.set(shape, calls);
     }
     return calls;
   }
@@ -116,10 +119,9 @@ export class Database {
     this.closing.throwIfAborted();
     let deadline: number | undefined;
     for (let failures = 0; ; failures++) {
-      const rows = attempt();
-      this.#unfinished.add(rows);
+      this.#unfinished++;
       try {
-        return await rows;
+        return await attempt();
       } catch (error) {
         if (error instanceof ConnectionError && error.wasSent && !policy.repeatable) {
           throw new OutcomeUnknownError(`${error.message}; the call may or may not have taken effect`, {
@@ -133,7 +135,7 @@ export class Database {
         await pause(backoff(failures), this.closing);
         if (this.closing.aborted || policy.signal?.aborted) throw error;
       } finally {
-        this.#unfinished.delete(rows);
+        if (--this.#unfinished === 0 && this.closing.aborted) this.#finished.resolve();
       }
     }
   }

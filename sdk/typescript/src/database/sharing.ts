@@ -7,8 +7,8 @@ import { type Parameter, type Row, type Shape, shapeOf } from "./statements.js";
 const MOST_CALLS = 1000;
 const MOST_CHARACTERS = 4_000_000;
 const MOST_IN_FLIGHT = 2;
-// So many calls go in two halves, and this process works on one while the server works on the other.
-const WORTH_HALVING = 32;
+// So many calls go to an idle server in two halves, and this process works on one while the server works on the other.
+const WORTH_HALVING = 96;
 
 export type Send = (text: string, values: Parameter[]) => Promise<Row[]>;
 
@@ -54,6 +54,8 @@ export class SharedCalls {
   constructor(
     private readonly shape: Shape,
     private readonly send: Send,
+    /** Counts the statements of every shape. */
+    private readonly traffic: { inFlight: number },
   ) {}
 
   /** Travels with the calls of the same turn of the event loop, and those made while the server is busy. */
@@ -66,7 +68,7 @@ export class SharedCalls {
   readonly #flush = (): void => {
     while (this.#waiting.length > 0 && this.#inFlight < MOST_IN_FLIGHT) {
       const count = fitting(this.#waiting, (call) => sizeOf(call.values));
-      const halves = this.#inFlight === 0 && count >= WORTH_HALVING;
+      const halves = this.traffic.inFlight === 0 && count >= WORTH_HALVING;
       void this.#sendAll(this.#waiting.splice(0, halves ? count >> 1 : count));
     }
   };
@@ -75,6 +77,7 @@ export class SharedCalls {
     const { send, shape } = this;
     const values = calls.map((call) => call.values);
     this.#inFlight++;
+    this.traffic.inFlight++;
     try {
       const results =
         calls.length === 1
@@ -90,6 +93,7 @@ export class SharedCalls {
       }
     }
     this.#inFlight--;
+    this.traffic.inFlight--;
     this.#flush();
   }
 }

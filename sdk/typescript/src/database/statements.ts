@@ -26,18 +26,27 @@ export function arrayLiteral(items: readonly Parameter[]): string {
   return `{${items.map((item) => (item === null ? "NULL" : `"${item.replace(/["\\]/g, "\\$&")}"`)).join(",")}}`;
 }
 
+function toArrayParameter(value: unknown, itemType: string, name: string): string {
+  if (!Array.isArray(value)) throw new TypeError(`${name} must be an array`);
+  const items = value.map((item, index) => toParameter(item, itemType, `${name}[${index}]`));
+  return itemType === "jsonb" ? `[${items.join(",")}]` : arrayLiteral(items);
+}
+
+// Formatting a date takes as long as the rest of a call, and a busy process sends the same millisecond many times.
+let lastInstant = { time: NaN, text: "" };
+
+function toInstant(date: Date, name: string): string {
+  const time = date.getTime();
+  if (Number.isNaN(time)) throw new TypeError(`${name} is an invalid Date`);
+  if (time !== lastInstant.time) lastInstant = { time, text: date.toISOString() };
+  return lastInstant.text;
+}
+
 function toParameter(value: unknown, type: string, name: string): Parameter {
   if (type === "jsonb") return toPlainJson(value, name);
   if (value === null || value === undefined) return null;
-  if (type.endsWith("[]")) {
-    if (!Array.isArray(value)) throw new TypeError(`${name} must be an array`);
-    const items = value.map((item, index) => toParameter(item, type.slice(0, -2), `${name}[${index}]`));
-    return type === "jsonb[]" ? `[${items.join(",")}]` : arrayLiteral(items);
-  }
-  if (type === "timestamptz" && value instanceof Date) {
-    if (Number.isNaN(value.getTime())) throw new TypeError(`${name} is an invalid Date`);
-    return value.toISOString();
-  }
+  if (type.endsWith("[]")) return toArrayParameter(value, type.slice(0, -2), name);
+  if (type === "timestamptz" && value instanceof Date) return toInstant(value, name);
   if (typeof value === "object" || typeof value === "function") throw new TypeError(`${name} must be of type ${type}`);
   const text = type === "interval" ? toInterval(value, name) : String(value);
   if (!isStorable(text)) throw new EncodingError(`cannot store ${name}: it holds a NUL or half a surrogate pair`);
@@ -133,7 +142,10 @@ export class Shape {
     const one = call((type, index) => fromText(`$${index + 1}::text`, type));
     const each = call((type, index) => (type === "jsonb" ? `a->${index}` : fromText(`(a->>${index})`, type)));
     const alias = typeof signature.returns === "string" ? "r (value)" : "r";
-    this.text = signature.isProcedure ? `CALL ${one}` : `SELECT ${this.#projection.list} FROM ${one} AS ${alias}`;
+    const { returns, isSet, isProcedure } = signature;
+    if (isProcedure) this.text = `CALL ${one}`;
+    else if (typeof returns === "string" && returns !== "void" && !isSet) this.text = `SELECT ${toText(one, returns)} AS c0`;
+    else this.text = `SELECT ${this.#projection.list} FROM ${one} AS ${alias}`;
     this.textForMany = `SELECT ${this.#projection.list}, n::text
       FROM pg_catalog.jsonb_array_elements($1::jsonb) WITH ORDINALITY AS calls (a, n), LATERAL ${each} AS ${alias}
       WHERE ${BRIEF_LOCK_WAITS}`;
@@ -145,13 +157,18 @@ export class Shape {
 
   /** One call's element in the array of `textForMany`. */
   element(parameters: Parameter[]): string {
-    return `[${parameters.map((it, index) => (this.#types[index] === "jsonb" ? it : JSON.stringify(it))).join(",")}]`;
+    let text = "[";
+    for (let index = 0; index < parameters.length; index++) {
+      if (index > 0) text += ",";
+      text += this.#types[index] === "jsonb" ? parameters[index] : JSON.stringify(parameters[index]);
+    }
+    return `${text}]`;
   }
 
   read(rows: Row[], readJson: JsonReader): unknown {
     if (this.#signature.isProcedure) return readOutParameters(rows[0] ?? [], this.#signature.returns as Types);
-    const values = rows.map((row) => this.#projection.read(row, readJson));
-    return this.#signature.isSet ? values : values[0];
+    if (this.#signature.isSet) return rows.map((row) => this.#projection.read(row, readJson));
+    return rows[0] && this.#projection.read(rows[0], readJson);
   }
 }
 
@@ -164,16 +181,28 @@ function readOutParameters(row: Row, types: Types): unknown {
   return Object.fromEntries(Object.entries(types).map(([name, type], index) => [name, read(row[index], type)]));
 }
 
-const shapes = new Map<string, Shape>();
+/** Shapes by the function's name and then each argument's, so that finding one builds no text. */
+class ShapeTree {
+  shape: Shape | undefined;
+  readonly #branches = new Map<string, ShapeTree>();
+
+  branch(name: string): ShapeTree {
+    let branch = this.#branches.get(name);
+    if (!branch) this.#branches.set(name, (branch = new ShapeTree()));
+    return branch;
+  }
+}
+
+const shapes = new ShapeTree();
 
 /** An argument that is undefined is left out. */
 export function shapeOf(name: keyof typeof FUNCTIONS, args: Record<string, unknown>): Shape {
-  let id: string = name;
-  for (const key in args) if (args[key] !== undefined) id += `,${key}`;
-  let shape = shapes.get(id);
-  if (!shape) shapes.set(id, (shape = new Shape(name, id.split(",").slice(1))));
-  return shape;
+  let tree = shapes.branch(name);
+  for (const key in args) if (args[key] !== undefined) tree = tree.branch(key);
+  return (tree.shape ??= new Shape(name, givenKeys(args)));
 }
+
+const givenKeys = (args: Record<string, unknown>) => Object.keys(args).filter((key) => args[key] !== undefined);
 
 export interface Selection<View extends keyof Views> {
   /** Columns and the values that they must have. An array stands for any of its values. */

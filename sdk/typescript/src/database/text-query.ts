@@ -1,5 +1,15 @@
 import pg from "pg";
+import { ignore } from "../async.js";
 import type { Parameter, Row } from "./statements.js";
+
+const undescribed = new WeakMap<pg.Connection, pg.Connection>();
+
+/** The same connection, but that it never asks for a result's columns, which cost more to send and read than a row. */
+function withoutDescribe(connection: pg.Connection): pg.Connection {
+  let view = undescribed.get(connection);
+  if (!view) undescribed.set(connection, (view = Object.create(connection, { describe: { value: ignore } })));
+  return view!;
+}
 
 /** A query whose rows stay as the server sent them, untouched by any type parser that the application has set. */
 class TextQuery extends pg.Query {
@@ -8,7 +18,11 @@ class TextQuery extends pg.Query {
   callback: ((error: unknown) => void) | undefined;
   readonly textRows: Row[] = [];
 
+  override submit = (connection: pg.Connection): void => pg.Query.prototype.submit.call(this, withoutDescribe(connection));
+
   handleRowDescription(): void {}
+
+  handleCommandComplete(): void {}
 
   handleDataRow({ fields }: { fields: Row }): void {
     this.textRows.push(fields);

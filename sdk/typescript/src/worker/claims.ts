@@ -20,18 +20,17 @@ export interface Ack {
 }
 
 const seconds = (instant: string) => `pg_catalog.date_part('epoch', ${instant})`;
-const secondsLeft = (instant: string) => `${seconds(instant)} - (SELECT ${seconds("capstan.now()")})`;
+const secondsLeft = (instant: string) => `${seconds(instant)} - ${seconds("capstan.now()")}`;
 
-// The condition has no column in it, so it is evaluated before the claim begins.
+// As part of an argument the acks come before the claim, and need no node of their own in the plan.
 const statementsAround = (acks: string) => ({
   none: `SELECT WHERE ${acks} < 0`,
   job: `SELECT lease, ${secondsLeft("lease_expires_at")}, id, name, payload, metadata, attempt, max_attempts,
                partition_key, ${seconds("enqueued_at")}, ${secondsLeft("timeout_at")}, batch
-        FROM capstan.queue_claim($2, $3, max_jobs => $4, consumer_group => $5) WHERE (SELECT ${acks}) >= 0`,
+        FROM capstan.queue_claim($2, $3, max_jobs => $4 + 0 * ${acks}::integer, consumer_group => $5)`,
   workflow: `SELECT lease, ${secondsLeft("lease_expires_at")}, workflow_id, name, input, metadata, attempt, steps,
                     cancel_pending
-             FROM capstan.workflow_claim($2, $3, max_workflows => $4, app => $5, app_version => $6)
-             WHERE (SELECT ${acks}) >= 0`,
+             FROM capstan.workflow_claim($2, $3, max_workflows => $4 + 0 * ${acks}::integer, app => $5, app_version => $6)`,
 });
 
 const WITHOUT_RESULTS = statementsAround("capstan.queue_ack_batch($1)");

@@ -19,7 +19,7 @@ import type { Host, Work } from "./work.js";
 
 const MOST_EXCHANGES = 2;
 // From this concurrency on, the server works on one half of the slots while this process works on the other.
-const WORTH_HALVING = 8;
+const WORTH_HALVING = 128;
 const LARGEST_CLAIM = 1000;
 const REFUSED_CLAIM_PAUSE_MS = 5000;
 const BEGIN_LEASE_MS = 300_000;
@@ -44,11 +44,11 @@ export class Dispatcher implements Host {
   /** How much work has been started. */
   started = 0;
   readonly #leases: Leases;
-  /** The work that takes a slot. A job whose ack is waiting takes none. */
-  readonly #running = new Set<Work>();
   readonly #acks: (Ack & { sent: Deferred<void> })[] = [];
   readonly #draining = new AbortController();
   readonly #closed = new AbortController();
+  /** Slots that work takes. A job whose ack is waiting takes none. */
+  #running = 0;
   /** Slots that are kept for the answers of claims. */
   #reserved = 0;
   #exchanges = 0;
@@ -69,7 +69,7 @@ export class Dispatcher implements Host {
   }
 
   get running(): number {
-    return this.#running.size;
+    return this.#running;
   }
 
   get isFailing(): boolean {
@@ -84,7 +84,7 @@ export class Dispatcher implements Host {
 
   ack(work: Work, result: JsonText | undefined): Promise<void> {
     const sent = deferred();
-    this.#running.delete(work);
+    this.#vacate(work);
     this.#acks.push({ work, result, sent });
     this.wake();
     return sent.promise;
@@ -125,13 +125,18 @@ export class Dispatcher implements Host {
     this.#onIdle?.resolve();
   }
 
+  #vacate(work: Work): void {
+    if (work.takesSlot) this.#running--;
+    work.takesSlot = false;
+  }
+
   #isIdle(): boolean {
     return this.#leases.size === 0 && this.#reserved === 0 && this.#exchanges === 0;
   }
 
   #free(): number {
     const isClaiming = !this.#draining.signal.aborted && !this.#mayHoldUnseenLeases;
-    return isClaiming ? this.options.concurrency - this.#running.size - this.#reserved : 0;
+    return isClaiming ? this.options.concurrency - this.#running - this.#reserved : 0;
   }
 
   #dispatch(): void {
@@ -146,7 +151,7 @@ export class Dispatcher implements Host {
       if (!lane && this.#acks.length === 0) break;
       void this.#exchange(lane, lane ? count : 0);
     }
-    if (!this.skip && !this.#draining.signal.aborted && this.#running.size < concurrency) {
+    if (!this.skip && !this.#draining.signal.aborted && this.#running < concurrency) {
       this.lanes.waitWhereEmpty(workerName(), consumerGroup, this.#draining.signal, this.wake);
     }
     if (this.#onIdle && this.#isIdle()) {
@@ -248,8 +253,8 @@ export class Dispatcher implements Host {
 
   async #run<T>(work: Work & { execute(): Promise<T> }, now: number): Promise<T | undefined> {
     this.started++;
-    this.#running.add(work);
-    this.#leases.add(work, now);
+    this.#running++;
+    const held = this.#leases.add(work, now);
     try {
       if (!this.#draining.signal.aborted) return await work.execute();
       await this.core.db.call("queue_release", { lease: work.lease }, this.policy);
@@ -257,8 +262,8 @@ export class Dispatcher implements Host {
       const entry = { message: "cannot store an outcome, so the work will run again", error: summarize(error) };
       if (!this.#closed.signal.aborted) this.core.logger.error(entry);
     } finally {
-      this.#running.delete(work);
-      this.#leases.delete(work);
+      this.#vacate(work);
+      this.#leases.delete(held);
       this.wake();
     }
     return undefined;

@@ -47,6 +47,7 @@ export class JobRun implements Work, Job {
   readonly batch: string | undefined;
   readonly metadata: Metadata;
   isSettling = false;
+  takesSlot = true;
   readonly #host: Host;
   readonly #row: Row;
   readonly #abort = new LazyAbort<errors.StoppedError>();
@@ -81,12 +82,19 @@ export class JobRun implements Work, Job {
     return this.#abort.signal;
   }
 
-  readonly progress = (value: unknown): Promise<void> => {
-    this.#nextProgress = encode(value, "progress");
-    return (this.#reporting ??= this.#report());
-  };
+  // Getters, so that a handler can take them out of the job, and one that does not pays nothing.
+  get progress(): Job["progress"] {
+    return (value) => {
+      this.#nextProgress = encode(value, "progress");
+      return (this.#reporting ??= this.#report());
+    };
+  }
 
-  readonly transaction = async <T>(body: (client: Queryable) => T | Promise<T>): Promise<T> => {
+  get transaction(): Job["transaction"] {
+    return (body) => this.#transact(body);
+  }
+
+  async #transact<T>(body: (client: Queryable) => T | Promise<T>): Promise<T> {
     if (this.#isAcked) throw new TypeError("the job has been acked by an earlier transaction");
     const { db } = this.#host.core;
     try {
@@ -103,7 +111,7 @@ export class JobRun implements Work, Job {
     } finally {
       this.isSettling = this.#isAcked;
     }
-  };
+  }
 
   drain(): void {}
 
@@ -137,11 +145,13 @@ export class JobRun implements Work, Job {
       failure = { error };
     }
     clearTimeout(timer);
+    this.#row[4] = null; // The job stays in memory until its ack has committed, and its payload need not.
     this.isSettling = true;
     if (this.#isAcked) return failure && this.#log("error", "job threw after its ack", described(failure.error));
     // A handler that returns once it is stopped may not have finished its work.
     if (this.#abort.reason) return this.#timingOut ?? this.#release();
-    return failure ? this.#fail(failure.error) : this.#ack(result);
+    if (failure) return this.#fail(failure.error);
+    return result ? this.#ackWith(result) : this.#host.ack(this, undefined);
   }
 
   async #handle(task: Definition): Promise<unknown> {
@@ -150,7 +160,7 @@ export class JobRun implements Work, Job {
     return task.handler(payload as never, this as never);
   }
 
-  async #ack(result: JsonText | undefined): Promise<void> {
+  async #ackWith(result: JsonText): Promise<void> {
     try {
       await this.#host.ack(this, result);
     } catch (error) {

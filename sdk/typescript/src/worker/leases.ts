@@ -11,9 +11,16 @@ const REASONS: Record<string, StopReason> = { cancelled: "cancelled", timed_out:
 /** A call that fails is made again at the next tick. */
 export const ONE_TRY: Policy = { aside: true, repeatable: true, until: AbortSignal.abort(), timeout: 10_000 };
 
+export interface Held {
+  readonly work: Work;
+  /** Or when it was claimed. */
+  renewedAt: number;
+  index: number;
+}
+
 export class Leases {
-  /** When each lease was claimed or last renewed. */
-  readonly #held = new Map<Work, number>();
+  // Not a Map: V8 chains the tables that one outgrows, which keeps finished jobs in memory until a full collection.
+  readonly #held: Held[] = [];
   #timer: NodeJS.Timeout | undefined;
   #nextTick = Infinity;
   #isRenewing = false;
@@ -22,25 +29,29 @@ export class Leases {
   constructor(private readonly db: Database) {}
 
   get size(): number {
-    return this.#held.size;
+    return this.#held.length;
   }
 
   all(): Work[] {
-    return [...this.#held.keys()];
+    return this.#held.map(({ work }) => work);
   }
 
-  add(work: Work, now: number): void {
-    this.#held.set(work, now);
+  add(work: Work, now: number): Held {
+    const held = { work, renewedAt: now, index: this.#held.length };
+    this.#held.push(held);
     this.#tickBy(now + Math.min(LOOK_EVERY_MS, work.leaseMs / 3));
+    return held;
   }
 
-  delete(work: Work): void {
-    this.#held.delete(work);
+  delete(held: Held): void {
+    if (this.#held[held.index] !== held) return;
+    const last = this.#held.pop()!;
+    if (last !== held) this.#held[(last.index = held.index)] = last;
   }
 
   close(): void {
     clearTimeout(this.#timer);
-    this.#held.clear();
+    this.#held.length = 0;
   }
 
   #tickBy(time: number): void {
@@ -52,29 +63,30 @@ export class Leases {
 
   #tick(): void {
     const now = performance.now();
-    const due: Work[] = [];
+    const due: Held[] = [];
     let pause = LOOK_EVERY_MS;
-    for (const [work, renewedAt] of this.#held) {
+    for (const held of this.#held) {
+      const { work, renewedAt } = held;
       // Out of reach of the server, the lease has lapsed all the same.
       if (now - renewedAt > work.leaseMs) {
         work.stop("lease_lost");
         continue;
       }
-      if (now - renewedAt >= work.leaseMs / 4) due.push(work);
+      if (now - renewedAt >= work.leaseMs / 4) due.push(held);
       pause = Math.min(pause, work.leaseMs / 6);
     }
     if (due.length > 0 && !this.#isRenewing) this.#renew(due, now).catch(ignore);
-    if (this.#held.size > 0 && !this.#isLooking) this.#lookForLost().catch(ignore);
+    if (this.#held.length > 0 && !this.#isLooking) this.#lookForLost().catch(ignore);
     this.#nextTick = Infinity;
-    if (this.#held.size > 0) this.#tickBy(now + pause);
+    if (this.#held.length > 0) this.#tickBy(now + pause);
   }
 
-  async #renew(due: Work[], now: number): Promise<void> {
+  async #renew(due: Held[], now: number): Promise<void> {
     this.#isRenewing = true;
     try {
-      const leases = due.map((work) => work.lease);
+      const leases = due.map(({ work }) => work.lease);
       const renewed = new Set(await this.db.call("queue_heartbeat_batch", { leases }, ONE_TRY));
-      for (const work of due) if (renewed.has(work.lease) && this.#held.has(work)) this.#held.set(work, now);
+      for (const held of due) if (renewed.has(held.work.lease)) held.renewedAt = now;
     } finally {
       this.#isRenewing = false;
     }

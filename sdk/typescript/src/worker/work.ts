@@ -7,6 +7,8 @@ import type { JsonText } from "../values.js";
 export interface Work {
   readonly lease: string;
   readonly leaseMs: number;
+  /** The dispatcher clears it. */
+  takesSlot: boolean;
   /** Its outcome is on the way to the server, so its lease may end at any moment. */
   readonly isSettling: boolean;
   /** The worker is stopping: end soon if that loses nothing. */

@@ -58,6 +58,7 @@ export async function play(scheduler: Scheduler, workflow: Definition, identity:
 export class WorkflowRun implements Work {
   readonly lease: string;
   readonly leaseMs: number;
+  takesSlot = true;
   readonly #scheduler: Scheduler;
   #hasHalted = false;
 
