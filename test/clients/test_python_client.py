@@ -118,6 +118,13 @@ def test_concurrent_calls_share_commits_and_keep_their_own_errors(double, conn):
     assert value(conn, "SELECT count(*) FROM capstan.jobs") == 521
 
 
+@pytest.mark.parametrize("key", ["tenant\0other", "\ud800"])
+def test_an_option_that_cannot_be_stored_is_refused_by_name(double, conn, key):
+    with pytest.raises(pg_capstan.EncodingError, match="partition_key holds a NUL"):
+        double.using(partition_key=key).enqueue(1)
+    assert value(conn, "SELECT count(*) FROM capstan.jobs") == 0
+
+
 def test_a_call_that_waits_for_a_lock_holds_up_no_other(db, double, conn):
     keyed = double.using(dedup_key="key", on_conflict="keep")
     with db.connect(autocommit=False) as own:

@@ -5,9 +5,8 @@ import traceback
 from typing import Any
 
 from ..errors import RecordedError
-from ..sql.call import Json
+from ..sql.call import UNSTORABLE, Json
 from ..sql.failures import sqlstate_of
-from ..values.codec import UNSTORABLE
 
 _LONGEST = 8000
 

@@ -94,7 +94,7 @@ class Batcher:
             if future.set_running_or_notify_cancel():
                 requests.append((call, future))
                 shapes.add(call.shape)
-                size += len(call.text)
+                size += sum(len(value or "") for value in call.values)
         return requests
 
     def _send_alone(self, requests: list[_Request]) -> None:

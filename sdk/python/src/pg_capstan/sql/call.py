@@ -5,12 +5,15 @@ and type adapters the caller has set up.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from ..durations import seconds
+from ..errors import EncodingError
 
 Rows = list[Any]
 # A function or view, and the name and SQL type of each argument.
@@ -31,6 +34,7 @@ TYPES = {
 }
 # For a text argument that must be given, and may be NULL.
 NULL = object()
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _dumps = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
@@ -44,26 +48,31 @@ def _json(value: object) -> str:
     return value if isinstance(value, Json) else _dumps(value)
 
 
-def _typed(name: str, value: Any) -> tuple[str, Any]:
+def _typed(name: str, value: Any) -> tuple[str, str | None]:
+    """The SQL type, and the text that stands for the value. That of an array is JSON."""
     kind = TYPES.get(name)
-    if kind == "jsonb" or isinstance(value, Json | dict):
+    if kind and isinstance(value, str) and kind.endswith("[]"):
+        raise TypeError(f"{name} must be a list")
+    if kind == "jsonb" or isinstance(value, (Json, dict)):
         return "jsonb", _json(value)
     if kind == "jsonb[]":
-        return kind, [_json(each) for each in value]
+        return kind, f"[{','.join(map(_json, value))}]"
     if isinstance(value, str):
-        return kind or "text", value
+        if UNSTORABLE.search(value):  # libpq would cut the text short.
+            raise EncodingError(f"{name} holds a NUL or half a surrogate pair")
+        return kind or "text", str.__str__(value)
     if kind == "interval" or hasattr(value, "total_seconds"):
         return "interval", f"{seconds(value, name):.6f} seconds"
     if isinstance(value, bool):
-        return "boolean", value
+        return "boolean", str(value)
     if isinstance(value, int):
-        return "integer" if abs(value) < 2**31 else "bigint", value
+        return "integer" if abs(value) < 2**31 else "bigint", int.__repr__(value)
     if isinstance(value, datetime):
         if value.utcoffset() is None:
             raise ValueError(f"{name} must be a datetime with a time zone")
         return "timestamptz", value.isoformat()
     if isinstance(value, list | tuple):
-        return kind or "text[]", [None if each is None else str(each) for each in value]
+        return kind or "text[]", _dumps([None if each is None else str(each) for each in value])
     if value is NULL:
         return "text", None
     if kind == "uuid":
@@ -74,21 +83,22 @@ def _typed(name: str, value: Any) -> tuple[str, Any]:
 class Call:
     """Arguments that are None are left out. A name that begins with "view " reads the rows that equal the arguments."""
 
-    __slots__ = ("shape", "text")
+    __slots__ = ("shape", "values")
 
     def __init__(self, function: str, /, **arguments: Any) -> None:
-        types, values = [], {}
+        types = []
+        self.values: list[str | None] = []
         for name, value in arguments.items():
             if value is not None:
-                kind, values[name] = _typed(name, value)
+                kind, text = _typed(name, value)
                 types.append((name, kind))
+                self.values.append(text)
         self.shape: Shape = (function, tuple(types))
-        self.text = _dumps(values)
 
     @staticmethod
-    def rebuild(shape: Sequence[Any], text: str) -> "Call":
+    def rebuild(shape: Sequence[Any], values: list[str | None]) -> "Call":
         call = Call(shape[0])
-        call.shape, call.text = (shape[0], tuple((name, kind) for name, kind in shape[1])), text
+        call.shape, call.values = (shape[0], tuple((name, kind) for name, kind in shape[1])), values
         return call
 
 
@@ -98,11 +108,16 @@ def _quoted(name: str) -> str:
     return f'"{name}"'
 
 
-def _subquery(shape: Shape, parameter: str) -> str:
+def _from_text(text: str, kind: str) -> str:
+    if kind.endswith("[]"):
+        elements = "jsonb_array_elements" if kind == "jsonb[]" else "jsonb_array_elements_text"
+        text = f"ARRAY(SELECT {elements}(CAST({text} AS jsonb)))"
+    return f"CAST({text} AS {kind})"
+
+
+def _rows_of(shape: Shape, texts: Iterator[str]) -> str:
     function, types = shape
-    # JSON travels as text, so that a JSON null stays apart from an SQL NULL.
-    columns = ", ".join(f"{_quoted(name)} {kind.replace('jsonb', 'text')}" for name, kind in types) or "unused text"
-    values = {_quoted(name): f"CAST(c.{_quoted(name)} AS {kind})" for name, kind in types}
+    values = {_quoted(name): _from_text(next(texts), kind) for name, kind in types}
     if function.startswith("view "):
         condition = " AND ".join(f"r.{name} = {value}" for name, value in values.items()) or "true"
         source = f"capstan.{_quoted(function.removeprefix('view '))} AS r WHERE {condition}"
@@ -110,15 +125,20 @@ def _subquery(shape: Shape, parameter: str) -> str:
         source = (
             f"capstan.{_quoted(function)}({', '.join(f'{name} => {value}' for name, value in values.items())}) AS r"
         )
-    calls = f"json_to_recordset(CAST({parameter} AS json)) AS c({columns})"
-    return f"(SELECT json_agg((SELECT json_agg(r) FROM {source})) FROM {calls})"
+    return f"ARRAY(SELECT to_json(r) FROM {source})"
+
+
+def _rows_of_each(shape: Shape, calls: str) -> str:
+    rows = _rows_of(shape, (f"(c ->> {number})" for number in count()))
+    return f"ARRAY(SELECT to_json({rows}) FROM jsonb_array_elements(CAST({calls} AS jsonb)) AS c)"
 
 
 @lru_cache(maxsize=1024)
-def _sql(settings: tuple[str, ...], shapes: tuple[Shape, ...], placeholder: str) -> str:
-    parameters = (f"CAST({placeholder.format(n + 1)} AS text)" for n in range(len(settings) + len(shapes)))
+def _sql(settings: tuple[str, ...], groups: tuple[tuple[Shape, bool], ...], placeholder: str) -> str:
+    parameters = (f"CAST({placeholder.format(number)} AS text)" for number in count(1))
     parts = [f"set_config('{name}', {next(parameters)}, true)" for name in settings]
-    parts += [_subquery(shape, next(parameters)) for shape in shapes]
+    for shape, is_lone in groups:
+        parts.append(_rows_of(shape, parameters) if is_lone else _rows_of_each(shape, next(parameters)))
     return f"SELECT CAST(json_build_array({', '.join(parts)}) AS text)"
 
 
@@ -126,19 +146,25 @@ class Statement:
     """Applies the settings to its transaction, then makes the calls, grouped by shape in order of first appearance."""
 
     def __init__(self, calls: Sequence[Call], settings: Mapping[str, str]) -> None:
-        groups: dict[Shape, list[str]] = {}
+        groups: dict[Shape, list[list[str | None]]] = {}
         for call in calls:
-            groups.setdefault(call.shape, []).append(call.text)
+            groups.setdefault(call.shape, []).append(call.values)
         self._calls = calls
         self._settings = tuple(settings)
-        self._shapes = tuple(groups)
-        self.parameters = [*settings.values(), *(f"[{','.join(texts)}]" for texts in groups.values())]
+        self._groups: list[tuple[Shape, bool]] = []
+        self.parameters: list[str | None] = [*settings.values()]
+        for shape, values in groups.items():
+            self._groups.append((shape, len(values) == 1))
+            self.parameters += values[0] if len(values) == 1 else [_dumps(values)]
 
     def sql(self, placeholder: str) -> str:
         """The placeholder is a format for the parameter's number, such as "${}"."""
-        return _sql(self._settings, self._shapes, placeholder)
+        return _sql(self._settings, tuple(self._groups), placeholder)
 
-    def results(self, reply: str | bytes) -> list[Rows]:
+    def results(self, reply: str) -> list[Rows]:
         """Each call's rows: dictionaries, or plain values where there is one column."""
-        groups = dict(zip(self._shapes, map(iter, json.loads(reply)[len(self._settings) :])))
-        return [next(groups[call.shape]) or [] for call in self._calls]
+        parts: list[Any] = json.loads(reply)[len(self._settings) :]
+        if len(parts) == len(self._calls):
+            return parts
+        rows = {shape: iter([part] if is_lone else part) for (shape, is_lone), part in zip(self._groups, parts)}
+        return [next(rows[call.shape]) for call in self._calls]

@@ -75,7 +75,7 @@ class Database:
     def execute(self, calls: Sequence[Call], settings: Mapping[str, str]) -> list[Rows]:
         """One try, on a connection of the package's own, which nothing that handlers do can use up."""
         statement = self._statement(calls, settings)
-        results = statement.results(self.connections.execute(statement.sql("${}"), statement.parameters))
+        results = statement.results(self.connections.execute(statement.sql("${}"), statement.parameters).decode())
         self._has_answered = True
         return results
 

@@ -13,11 +13,10 @@ from typing import Any
 from uuid import UUID
 
 from ..errors import EncodingError, ValidationError
-from ..sql.call import Json
+from ..sql.call import UNSTORABLE, Json
 from .annotations import is_pydantic, restore
 
 TAG = "$capstan"
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # The hint where the reader's type is out of sight, as in a call by name. A model is then trusted to be read as one.
 UNKNOWN: Any = object()
 _LARGEST_PLAIN_INTEGER = 2**53 - 1

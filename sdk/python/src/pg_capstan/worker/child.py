@@ -67,7 +67,7 @@ def main(descriptor: str, target: str, log_level: str) -> None:
                 ending = contextvars.Context().run(run, perform(app.producer, definition, claim))
             sys.stdout.flush()
             is_busy.clear()
-            channel.send(ending=ending and [ending.shape, ending.text])
+            channel.send(ending=ending and [ending.shape, ending.values])
 
 
 if __name__ == "__main__":

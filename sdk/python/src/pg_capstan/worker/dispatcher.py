@@ -27,6 +27,8 @@ Ended = tuple[Claim, Call | None, bool]
 
 # While some queues keep the worker busy, the others are looked at this often.
 _LOOK_EVERY = 0.05
+# A claim that finds several jobs and empties the queue shows a steady stream. Those of this long then share a commit.
+_GATHER = 0.002
 # How long handlers get to react, once they have been told to stop for a shutdown.
 _GRACE = 1.0
 _NOW = Call("now")
@@ -56,8 +58,8 @@ class Dispatcher:
         # Ended claims, new room, ready queues, and None for "look at the deadline". A signal handler may put to it.
         self._events: queue.SimpleQueue[Ended | int | list[str] | None] = queue.SimpleQueue()
         self._endings: list[tuple[Claim, Call]] = []
-        # Those that may have work, in the order of their turns.
-        self._ready: dict[Source, None] = {}
+        # Those that may have work, in the order of their turns, and when each is worth a claim.
+        self._ready: dict[Source, float] = {}
         self._looked_at = 0.0
         self._failures = 0
         self._may_have_orphans = False
@@ -78,6 +80,7 @@ class Dispatcher:
         try:
             while self._deadline is None:
                 self._round()
+                self._gather()
                 self._collect(0 if self._endings or (self._free and self._ready) else None)
             self._lookout.close()
             self._shut_down()
@@ -109,7 +112,17 @@ class Dispatcher:
             self._round()
 
     def _mark_ready(self, queues: Sequence[str]) -> None:
-        self._ready |= {(queue, kind): None for queue in queues for kind in self._kinds}
+        self._ready |= {(queue, kind): 0 for queue in queues for kind in self._kinds}
+
+    def _gather(self) -> None:
+        if self._free and (left := min(self._ready.values(), default=0) - time.monotonic()) > 0:
+            time.sleep(left)
+
+    def _next_source(self) -> Source | None:
+        if not self._free or self._deadline is not None:
+            return None
+        now = time.monotonic()
+        return next((source for source, due in self._ready.items() if due <= now), None)
 
     def _collect(self, timeout: float | None) -> None:
         try:
@@ -133,7 +146,7 @@ class Dispatcher:
             self._keeper.drop(claim)
 
     def _round(self) -> None:
-        source = next(iter(self._ready), None) if self._free and self._deadline is None else None
+        source = self._next_source()
         endings, self._endings = self._endings, []
         try:
             if self._may_have_orphans:
@@ -164,9 +177,11 @@ class Dispatcher:
 
     def _start(self, source: Source, rows: list[Any], server_now: str) -> None:
         del self._ready[source]
-        if len(rows) == self._free:
-            self._ready[source] = None
         work, received_at = [], time.monotonic()
+        if len(rows) == self._free:
+            self._ready[source] = 0
+        elif len(rows) > 1:
+            self._ready[source] = received_at + _GATHER
         for row in rows:
             row["worker"] = self._name
             claim = Claim(source[1], source[0], row)
