@@ -9,7 +9,7 @@ import pytest
 from capstan_dev import ROOT
 from capstan_dev.processes import DevError, output_of
 from capstan_dev.python_libraries import PACKAGE, require_python_libraries
-from support.python_package import ON_THE_PATH, running
+from support.python_package import ON_THE_PATH, running, write_files
 from support.queries import column, value
 from support.waiting import PATIENCE, eventually
 
@@ -54,6 +54,19 @@ def test_djangos_test_runner_works_for_a_plain_role(python, shared_server, devel
     assert done.returncode == 0 and "Ran 0 tests" not in done.stderr, done.stderr
     with shared_server.connect() as conn:
         assert value(conn, "SELECT count(*) FROM pg_database WHERE datname = 'test_tested'") == 0
+
+
+def test_the_django_guides_code_runs(python, shared_server, developer, tmp_path):
+    database, environment = site(shared_server, "guide", developer, "")
+    databases = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": database.name}}
+    (tmp_path / "settings.py").write_text(f"INSTALLED_APPS = ['shop']\nDATABASES = {databases}\n")
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/__init__.py").touch()
+    (tmp_path / "shop/models.py").write_text("from django.db import models\nclass Order(models.Model): pass\n")
+    write_files(ROOT / "docs/django.md", tmp_path)
+    command = [python, "-m", "django", "test", "--settings=settings"]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Ran 1 test " in done.stderr, done.stderr
 
 
 def test_a_migration_without_the_extension_says_what_to_run(python, shared_server, developer):

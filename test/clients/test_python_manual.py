@@ -1,6 +1,5 @@
 """The package installs as its README says, and the code in its manual runs."""
 
-import re
 import shutil
 import sys
 
@@ -9,17 +8,8 @@ import pytest
 from capstan_dev import ROOT, require_packages
 from capstan_dev.processes import output_of
 from capstan_dev.python_libraries import PACKAGE, require_python_libraries
-from support.python_package import running
+from support.python_package import running, write_files
 from support.waiting import PATIENCE
-
-
-def write_files(page, directory):
-    """Each Python block goes into the file that its first line names, or else that of the block before it."""
-    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
-        if named := re.match(r"# (\w+\.py)\n", block):
-            path = directory / named[1]
-        with path.open("a") as file:
-            file.write(block)
 
 
 @pytest.fixture(scope="module")

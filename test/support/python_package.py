@@ -1,5 +1,6 @@
 """Runs programs that use the Python package from its source."""
 
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -16,3 +17,12 @@ def running(command, environment, **options):
             yield process
         finally:
             process.kill()
+
+
+def write_files(page, directory):
+    """Each Python block goes into the file that its first line names, or else that of the block before it."""
+    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        if named := re.match(r"# ([\w/]+\.py)\n", block):
+            path = directory / named[1]
+        with path.open("a") as file:
+            file.write(block)
