@@ -59,3 +59,17 @@ def test_one_language_replays_what_another_has_recorded(stage, first, second):
     assert stage.ledger(careful) == [("undo", first)]
     assert stage.output(held) == ["before", "passed", "after"]
     assert stage.notes(held) == ["at the gate", "finally"], "a stopping worker records the step under way"
+
+
+@pytest.mark.parametrize("parents, childs", CROSSINGS)
+def test_a_workflow_awaits_a_child_in_another_language(stage, parents, childs):
+    stage.worker(parents)
+    held = {"name": "held", "input": {}, "id": "held", "queue": "children"}
+    failing = {**held, "name": "failing", "id": "failing"}
+    flows = [stage.start("family", {"mode": "all", "children": [child]}) for child in (held, failing)]
+    for flow in flows:
+        stage.suspended_after(flow, 1)
+    stage.open_gate("held")
+    stage.worker(childs, queue="children")
+    assert [stage.output(flow) for flow in flows] == [[["before", "passed", "after"]], {"failed": "boom"}]
+    assert stage.ledger("held") == [("after", childs), ("before", childs)]

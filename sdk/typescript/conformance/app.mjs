@@ -15,7 +15,8 @@ async function note(key, text) {
 }
 
 async function gate(key) {
-  await note(key, "at the gate");
+  // A test may crash the server as soon as it sees the note.
+  await note(key, "at the gate").catch(() => {});
   const isOpen = () =>
     own.query("SELECT FROM gate WHERE key = $1", [key]).then(
       (it) => it.rowCount,
@@ -192,8 +193,9 @@ const OPERATIONS = {
 };
 
 if (process.argv[2] === "worker") {
-  const { WORKER_TIMEOUT = 30, DRAIN_TIMEOUT = 25 } = process.env;
-  await app.worker({ timeout: WORKER_TIMEOUT * 1000, drainTimeout: DRAIN_TIMEOUT * 1000 }).serve();
+  const { WORKER_TIMEOUT = 30, DRAIN_TIMEOUT = 25, QUEUE } = process.env;
+  const queues = QUEUE && [QUEUE];
+  await app.worker({ queues, timeout: WORKER_TIMEOUT * 1000, drainTimeout: DRAIN_TIMEOUT * 1000 }).serve();
 } else {
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line);

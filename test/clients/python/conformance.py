@@ -305,4 +305,5 @@ if __name__ == "__main__":
         serve_requests()
     else:
         timeout, drain_timeout = (float(os.environ.get(name, 30)) for name in ("WORKER_TIMEOUT", "DRAIN_TIMEOUT"))
-        app.worker(timeout=timeout, drain_timeout=drain_timeout).run()
+        queues = [os.environ["QUEUE"]] if "QUEUE" in os.environ else None
+        app.worker(queues=queues, timeout=timeout, drain_timeout=drain_timeout).run()
