@@ -96,6 +96,8 @@ export const systems = {
         return () => worker.stop();
       },
       unfinished: "capstan.jobs",
+      // Beside Redis, which has no such chore, it gets no help either.
+      table: setting.redis ? undefined : "capstan.entry",
     });
   },
 

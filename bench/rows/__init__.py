@@ -53,6 +53,8 @@ ROWS = [
     Row("variations", throughput.payloads),
     Row("variations", throughput.unprepared),
     Row("release", release.last_release, BOTH),
+    Row("release", release.release_variations),
+    Row("release", release.release_times),
     Row("release", release.upgrade, ("on",)),
     Row("pages", page_writes.page_writes),
     Row("peers", throughput.pgq),

@@ -8,7 +8,7 @@ from functools import partial
 from capstan_dev.processes import DevError
 from capstan_dev.server import Connection
 
-from ..database import ROLE
+from ..database import ROLE, Database
 from ..harness import Bench
 from ..queues import Capstan
 from ..results import SUBJECT, Result, at_least, at_most
@@ -23,9 +23,9 @@ def counters(bench: Bench) -> Iterator[Result]:
     yield Result("Enqueue, claim, ack with counters", "jobs/s", samples, [at_least(0.97, reference)])
 
 
-def _monitor_of(bench: Bench, jobs: int) -> Connection:
+def monitor_of(bench: Bench, db: Database, jobs: int) -> Connection:
     bench.progress(f"adding {jobs:,} jobs")
-    queue = Capstan(bench.database())
+    queue = Capstan(db)
     queue.fill(jobs)
     queue.check()
     queue.db.execute("SELECT capstan.refresh_queue_stats()")
@@ -47,8 +47,8 @@ def metrics(bench: Bench) -> Iterator[Result]:
     """metrics() and queue_stats_snapshot with few and with many jobs"""
     reference = "own time with 10,000"
     monitors = {
-        SUBJECT: _monitor_of(bench, bench.options.backlog),
-        reference: _monitor_of(bench, bench.size(10_000, 100)),
+        SUBJECT: monitor_of(bench, bench.database(), bench.options.backlog),
+        reference: monitor_of(bench, bench.database(), bench.size(10_000, 100)),
     }
     calls = bench.size(200, 5)
     for source in ("metrics()", "queue_stats_snapshot"):

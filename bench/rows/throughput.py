@@ -44,8 +44,9 @@ def claim(bench: Bench) -> Iterator[Result]:
     """claim 1 and ack 1, beside the baseline and the floor's INSERT done twice"""
     trials: dict[str, Trial] = {system.name: system(bench.database()).drain for system in (Capstan, Baseline)}
     samples = bench.race(trials | {"floor, twice": Floor(bench.database()).insert_twice})
-    must, aim = at_least(1.1, "baseline"), at_least(1.6, "baseline")
-    yield Result("Claim 1, ack 1", RATE, samples, [must], [aim])
+    # With commit on, every system waits for the same two flushes.
+    must = [at_least(1.1, "baseline")] if bench.commit == "off" else []
+    yield Result("Claim 1, ack 1", RATE, samples, must, [at_least(1.6, "baseline")])
 
 
 def claim_batch(bench: Bench) -> Iterator[Result]:

@@ -26,7 +26,7 @@ def _count(db: Database, status: str) -> int:
     return int(db.value("SELECT count(*) FROM capstan.workflows WHERE status = %s", status))
 
 
-def _record_steps(db: Database, steps: int) -> float:
+def record_steps(db: Database, steps: int) -> float:
     script = f"""
         \\if :step = 0
             {BEGIN} \\gset
@@ -41,9 +41,23 @@ def _record_steps(db: Database, steps: int) -> float:
     return rate
 
 
+def run_workflows(db: Database, workflows: int) -> float:
+    """Twenty of five steps each to a statement, so that the calls' own time counts."""
+    script = """
+        SELECT count(capstan.workflow_complete(lease)) FROM (
+            SELECT lease FROM generate_series(1, 20) AS n, capstan.workflow_begin('flow', 'worker', to_jsonb(n))
+            WHERE 5 = (SELECT count(*) FROM generate_series(0, 4) s, capstan.workflow_record_step(lease, s, 's', '1'))
+            OFFSET 0) AS begun;
+    """
+    before = _count(db, "succeeded")
+    rate = db.run(script, Load(batch=20), workflows)
+    expect("succeeded workflows", _count(db, "succeeded") - before, workflows)
+    return rate
+
+
 def step(bench: Bench) -> Iterator[Result]:
     """recording a step, beside the floor"""
-    record = partial(_record_steps, with_extension(bench.database()))
+    record = partial(record_steps, with_extension(bench.database()))
     samples = bench.race({SUBJECT: record, Floor.name: Floor(bench.database()).enqueue})
     must, aim = at_least(0.5, Floor.name), at_least(0.8, Floor.name)
     yield Result("Recording a step", "steps/s", samples, [must], [aim])
@@ -105,12 +119,18 @@ def _deep_workflow(connection: Connection, depth: int) -> int:
     return depth + 1
 
 
-def scaling(bench: Bench) -> Iterator[Result]:
-    """a long, a wide and a deep workflow, each against its tenth"""
-    db = with_extension(bench.database())
-    connection = db.connect()
+Shape = Callable[[Connection, int], int]
+SHAPES: tuple[tuple[str, Shape, int], ...] = (
+    ("A workflow of {:,} steps", _long_workflow, 10_000),
+    ("A parent of {:,} children", _wide_workflow, 10_000),
+    ("A chain {:,} deep", _deep_workflow, 1_000),
+)
 
-    def milliseconds(shape: Callable[[Connection, int], int], size: int) -> float:
+
+def shape_timer(db: Database) -> Callable[[Shape, int], float]:
+    connection = with_extension(db).connect()
+
+    def milliseconds(shape: Shape, size: int) -> float:
         before = _count(db, "succeeded")
         start = time.perf_counter()
         workflows = shape(connection, size)
@@ -118,11 +138,14 @@ def scaling(bench: Bench) -> Iterator[Result]:
         expect("succeeded workflows", _count(db, "succeeded") - before, workflows)
         return elapsed * 1000
 
-    for title, shape, size in (
-        ("A workflow of {:,} steps", _long_workflow, bench.size(10_000, 20)),
-        ("A parent of {:,} children", _wide_workflow, bench.size(10_000, 20)),
-        ("A chain {:,} deep", _deep_workflow, bench.size(1_000, 20)),
-    ):
+    return milliseconds
+
+
+def scaling(bench: Bench) -> Iterator[Result]:
+    """a long, a wide and a deep workflow, each against its tenth"""
+    milliseconds = shape_timer(bench.database())
+    for title, shape, full_size in SHAPES:
+        size = bench.size(full_size, 20)
         sizes = {SUBJECT: size, "its tenth": size // 10}
         samples = bench.alternate({n: partial(milliseconds, shape, s) for n, s in sizes.items()})
         yield Result(title.format(size), "ms", samples, [at_most(13, "its tenth")])
