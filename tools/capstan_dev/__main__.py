@@ -78,8 +78,11 @@ def soak(options: argparse.Namespace) -> int:
 
 def bench(options: argparse.Namespace) -> int:
     """run the benchmarks"""
+    command = [sys.executable, "-m", "bench", *options.arguments]
+    if {"-h", "--help"} & set(options.arguments):
+        return run(command)
     require_packages("postgresql-{pg}-pgq3", "postgresql-{pg}-cron")
-    return run([sys.executable, "-m", "bench", *options.arguments], _build(options).environment())
+    return run(command, _build(options).environment())
 
 
 def reformat(options: argparse.Namespace) -> int:
