@@ -122,6 +122,8 @@ def test_concurrent_calls_share_commits_and_keep_their_own_errors(double, conn):
 def test_an_option_that_cannot_be_stored_is_refused_by_name(double, conn, key):
     with pytest.raises(pg_capstan.EncodingError, match="partition_key holds a NUL"):
         double.using(partition_key=key).enqueue(1)
+    with pytest.raises(pg_capstan.EncodingError, match="depends_on holds a NUL"):
+        double.using(depends_on=[key]).enqueue(1)
     assert value(conn, "SELECT count(*) FROM capstan.jobs") == 0
 
 

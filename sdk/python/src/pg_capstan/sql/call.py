@@ -48,6 +48,12 @@ def _json(value: object) -> str:
     return value if isinstance(value, Json) else _dumps(value)
 
 
+def _storable(name: str, text: str) -> str:
+    if UNSTORABLE.search(text):  # libpq would cut the text short.
+        raise EncodingError(f"{name} holds a NUL or half a surrogate pair")
+    return text
+
+
 def _typed(name: str, value: Any) -> tuple[str, str | None]:
     """The SQL type, and the text that stands for the value. That of an array is JSON."""
     kind = TYPES.get(name)
@@ -58,9 +64,7 @@ def _typed(name: str, value: Any) -> tuple[str, str | None]:
     if kind == "jsonb[]":
         return kind, f"[{','.join(map(_json, value))}]"
     if isinstance(value, str):
-        if UNSTORABLE.search(value):  # libpq would cut the text short.
-            raise EncodingError(f"{name} holds a NUL or half a surrogate pair")
-        return kind or "text", str.__str__(value)
+        return kind or "text", _storable(name, str.__str__(value))
     if kind == "interval" or hasattr(value, "total_seconds"):
         return "interval", f"{seconds(value, name):.6f} seconds"
     if isinstance(value, bool):
@@ -72,7 +76,7 @@ def _typed(name: str, value: Any) -> tuple[str, str | None]:
             raise ValueError(f"{name} must be a datetime with a time zone")
         return "timestamptz", value.isoformat()
     if isinstance(value, list | tuple):
-        return kind or "text[]", _dumps([None if each is None else str(each) for each in value])
+        return kind or "text[]", _dumps([None if each is None else _storable(name, str(each)) for each in value])
     if value is NULL:
         return "text", None
     if kind == "uuid":
