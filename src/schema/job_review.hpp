@@ -15,6 +15,9 @@ inline constexpr pg::Column<std::optional<Place>> kPlace{5, "place"};
 inline constexpr pg::Index kPrimaryKey{0, "job_review_pkey",
                                        "CREATE UNIQUE INDEX job_review_pkey ON capstan.job_review USING btree (place)",
                                        pg::PlainIndex{1, {5}, true}};
+inline constexpr pg::Index kBySuperseded{
+    1, "job_review_superseded",
+    "CREATE INDEX job_review_superseded ON capstan.job_review USING btree (id) WHERE (cause = 's'::\"char\")"};
 
 extern pg::Table table;
 

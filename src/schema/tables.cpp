@@ -126,7 +126,8 @@ pg::Table id_checkpoint::table("id_checkpoint", {kOnlyRow, kId}, {kPrimaryKey});
 
 pg::Table installed_trait::table("installed_trait", {kRelation, kKind, kTrait}, {kPrimaryKey});
 
-pg::Table job_review::table("job_review", {kId, kFirstChild, kLastChild, kTries, kCause, kPlace}, {kPrimaryKey});
+pg::Table job_review::table("job_review", {kId, kFirstChild, kLastChild, kTries, kCause, kPlace},
+                            {kPrimaryKey, kBySuperseded});
 
 pg::Table key_hold::table("key_hold", {kPlace, kTimerPlace, kDedupKey}, {kPrimaryKey, kByTimerPlace});
 

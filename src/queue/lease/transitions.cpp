@@ -19,11 +19,20 @@ bool try_settle_replaced(Entries& entries, Entry& row, Instant now) {
   return try_settle(entries, row, Outcome::replaced, Remains::nothing, now);
 }
 
+bool is_stale_burst(const Entry& row) {
+  return row.has(entry::kDebounceUntil) && row.has(entry::kClaimedAt) && kind_of(row) == Kind::job &&
+         is_to_be_superseded(row.get(entry::kId));
+}
+
 }  // namespace
 
 void set_error(Entry& row, Text error) { row.set(entry::kLastError, pg::clip_text(error, kMaxErrorBytes)); }
 
 bool try_lease(Entries& entries, Entry& row, Text worker, std::optional<Duration> duration, Instant now) {
+  if (is_stale_burst(row)) {
+    std::ignore = try_settle_replaced(entries, row, now);
+    return false;
+  }
   const Instant due = std::max({row.get(entry::kRunAt), row.get(entry::kEnqueuedAt), deadline_of(row),
                                 row.get(entry::kLapsedAt).value_or(Instant::minus_infinity())});
   const auto begin_attempt = [&] {

@@ -115,6 +115,7 @@ CREATE TABLE capstan.job_review (
     cause "char" NOT NULL,
     place bytea PRIMARY KEY
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+CREATE INDEX job_review_superseded ON capstan.job_review (id) WHERE cause = 's';
 COMMENT ON TABLE capstan.job_review IS 'What a call could not do for a job at once, and left to a sweep. Private.';
 
 CREATE TABLE capstan.tombstone (
