@@ -94,39 +94,29 @@ bool Census::count_dead_workflows(Counts& slice) {
 
 void Census::store() const {
   // The row's lock makes refreshes take turns. One that was made by hand during this count is the fresher.
-  static pg::Statement take_turn(R"(
-      INSERT INTO capstan.stats_refresh AS last (refreshed_at) VALUES ($1)
-      ON CONFLICT (only_row) DO UPDATE SET refreshed_at = $1 WHERE last.refreshed_at NOT BETWEEN $2 AND capstan.now())");
+  static pg::Statement add_row(
+      "INSERT INTO capstan.stats_refresh SELECT true, '-infinity' WHERE NOT EXISTS (TABLE capstan.stats_refresh)");
+  static pg::Statement take_turn(
+      "UPDATE capstan.stats_refresh SET refreshed_at = $1 WHERE refreshed_at NOT BETWEEN $2 AND capstan.now()");
   static pg::Statement write(R"(
-      WITH live AS MATERIALIZED (
-          SELECT coalesce(max(n) FILTER (WHERE standing = 'ready'), 0) AS ready,
-                 coalesce(max(n) FILTER (WHERE standing = 'delayed'), 0) AS delayed,
-                 coalesce(max(n) FILTER (WHERE standing = 'processing'), 0) AS processing,
-                 coalesce(max(n) FILTER (WHERE standing = 'lapsed'), 0) AS lapsed,
-                 coalesce(max(n) FILTER (WHERE standing = 'expired'), 0) AS expired,
-                 coalesce(max(n) FILTER (WHERE standing = 'dead'), 0) AS dead,
-                 coalesce(max(n) FILTER (WHERE standing = 'done'), 0) AS done,
-                 $7 - min(waiting_since) FILTER (WHERE standing = 'ready') AS oldest_ready_age,
-                 queue, consumer_group, kind
+      SELECT FROM capstan_private.store_stats(ARRAY(
+          SELECT (coalesce(max(n) FILTER (WHERE standing = 'ready'), 0),
+                  coalesce(max(n) FILTER (WHERE standing = 'delayed'), 0),
+                  coalesce(max(n) FILTER (WHERE standing = 'processing'), 0),
+                  coalesce(max(n) FILTER (WHERE standing = 'lapsed'), 0),
+                  coalesce(max(n) FILTER (WHERE standing = 'expired'), 0),
+                  coalesce(max(n) FILTER (WHERE standing = 'dead'), 0),
+                  coalesce(max(n) FILTER (WHERE standing = 'done'), 0),
+                  $7 - min(waiting_since) FILTER (WHERE standing = 'ready'),
+                  queue, consumer_group, kind)::capstan.stats_snapshot
           FROM (
               SELECT * FROM unnest($1, $2, $3, $4, $5, $6)
               UNION ALL
               SELECT queue, coalesce(consumer_group, ''), 'job', NULL, NULL, NULL
               FROM capstan.queue LEFT JOIN unnest(consumer_groups) AS consumer_group ON true
           ) AS counted (queue, consumer_group, kind, standing, n, waiting_since)
-          GROUP BY queue, consumer_group, kind
-      ),
-      vanished AS (
-          DELETE FROM capstan.stats_snapshot WHERE (queue, consumer_group, kind) IN (
-              SELECT queue, consumer_group, kind FROM capstan.stats_snapshot
-              EXCEPT SELECT queue, consumer_group, kind FROM live)
-      )
-      INSERT INTO capstan.stats_snapshot
-      TABLE live EXCEPT TABLE capstan.stats_snapshot
-      ON CONFLICT (queue, consumer_group, kind) DO UPDATE
-      SET (ready, delayed, processing, lapsed, expired, dead, done, oldest_ready_age) =
-          (excluded.ready, excluded.delayed, excluded.processing, excluded.lapsed, excluded.expired, excluded.dead,
-           excluded.done, excluded.oldest_ready_age))");
+          GROUP BY queue, consumer_group, kind)))");
+  add_row.run();
   if (take_turn.run(counted_at_, began_at_).processed == 0) return;
   pg::Vector<Text> queues;
   pg::Vector<Text> groups;

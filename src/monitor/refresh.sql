@@ -1,3 +1,23 @@
+-- Not an upsert, whose trigger would run for every row and not just the new ones.
+CREATE FUNCTION capstan_private.store_stats(live capstan.stats_snapshot[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
+BEGIN
+    DELETE FROM capstan.stats_snapshot AS kept
+    WHERE NOT EXISTS (
+        SELECT FROM unnest(live) AS fresh
+        WHERE (fresh.queue, fresh.consumer_group, fresh.kind) = (kept.queue, kept.consumer_group, kept.kind)
+    );
+    MERGE INTO capstan.stats_snapshot AS kept USING unnest(live) AS fresh
+    ON (fresh.queue, fresh.consumer_group, fresh.kind) = (kept.queue, kept.consumer_group, kept.kind)
+    WHEN NOT MATCHED THEN INSERT VALUES (fresh.*)
+    WHEN MATCHED AND ROW (fresh.*) IS DISTINCT FROM ROW (kept.*) THEN UPDATE
+    SET (ready, delayed, processing, lapsed, expired, dead, done, oldest_ready_age) =
+        (fresh.ready, fresh.delayed, fresh.processing, fresh.lapsed, fresh.expired, fresh.dead, fresh.done,
+         fresh.oldest_ready_age);
+END
+$$;
+COMMENT ON FUNCTION capstan_private.store_stats IS 'Makes these the rows of queue_stats_snapshot. Private.';
+
 CREATE FUNCTION capstan.refresh_queue_stats()
 RETURNS timestamptz
 LANGUAGE sql COST 10000 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -5,24 +25,11 @@ LANGUAGE sql COST 10000 SECURITY DEFINER SET search_path = pg_catalog, pg_temp S
     INSERT INTO capstan.stats_refresh (refreshed_at) VALUES (capstan.now())
     ON CONFLICT (only_row) DO UPDATE SET refreshed_at = capstan.now();
 
-    WITH live AS MATERIALIZED (
-        SELECT ready, delayed, processing, lapsed, expired, dead, done, oldest_ready_age,
-               queue, coalesce(consumer_group, '') AS consumer_group, kind
+    SELECT capstan_private.store_stats(ARRAY(
+        SELECT (ready, delayed, processing, lapsed, expired, dead, done, oldest_ready_age,
+                queue, coalesce(consumer_group, ''), kind)::capstan.stats_snapshot
         FROM capstan.queue_stats
-    ),
-    vanished AS (
-        DELETE FROM capstan.stats_snapshot AS kept
-        WHERE NOT EXISTS (
-            SELECT FROM live
-            WHERE (live.queue, live.consumer_group, live.kind) = (kept.queue, kept.consumer_group, kept.kind)
-        )
-    )
-    INSERT INTO capstan.stats_snapshot
-    TABLE live EXCEPT TABLE capstan.stats_snapshot
-    ON CONFLICT (queue, consumer_group, kind) DO UPDATE
-    SET (ready, delayed, processing, lapsed, expired, dead, done, oldest_ready_age) =
-        (excluded.ready, excluded.delayed, excluded.processing, excluded.lapsed, excluded.expired, excluded.dead,
-         excluded.done, excluded.oldest_ready_age);
+    ));
 
     SELECT refreshed_at FROM capstan.stats_refresh;
 $$;

@@ -42,6 +42,18 @@ $$;
 COMMENT ON FUNCTION capstan_private.replace_same_key IS
     'Makes room for a restored or replicated row that this database may already have made for itself. Private.';
 
+CREATE FUNCTION capstan_private.upsert_row() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('INSERT INTO %s SELECT ($1).* ON CONFLICT ON CONSTRAINT %I DO UPDATE SET (%s) = ROW (excluded.*)',
+                   TG_RELID::regclass, TG_TABLE_NAME || '_pkey', TG_ARGV[0])
+    USING NEW;
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION capstan_private.upsert_row IS
+    'Stores a restored or replicated row over one that the background worker has written, or is writing. Private.';
+
 CREATE FUNCTION capstan_private.advance_sequence() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -94,7 +106,7 @@ BEGIN
     FOR wanted IN
         WITH tables AS (
             SELECT r.*, r.name = 'entry' OR r.name LIKE 'workflow%' AS holds_work,
-                   array_agg(attname::text) AS columns, bool_or(atttypid = 'bytea'::regtype) AS has_places,
+                   array_agg(quote_ident(attname) ORDER BY attnum) AS columns, bool_or(atttypid = 'bytea'::regtype) AS has_places,
                    -- Users' own values may be scrubbed, and attempts given back.
                    string_agg(quote_ident(attname), ', ' ORDER BY attnum) FILTER (
                        WHERE atttypid <> 'jsonb'::regtype AND attname NOT IN ('last_error', 'attempts', 'max_attempts')
@@ -114,8 +126,8 @@ BEGIN
              'outside_write', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', NULL, 'note_outside_partition_setting()'),
             (NOT is_dumped, 'stay_local', 'BEFORE INSERT OR UPDATE OR DELETE', 'ROW', replicating, 'ignore_replicated_row()'),
             (name = 'access_grant', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(role_name, level)'),
-            (name IN ('stats_refresh', 'id_checkpoint'), 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(only_row)'),
-            (name = 'stats_snapshot', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(queue, consumer_group, kind)'),
+            (name IN ('stats_refresh', 'stats_snapshot', 'history', 'id_checkpoint'), 'make_room', 'BEFORE INSERT', 'ROW',
+             'pg_catalog.pg_trigger_depth() = 0', format('upsert_row(%L)', array_to_string(columns, ', '))),
             (name IN ('entry', 'workflow', 'tombstone'),
              'advance_ids', 'AFTER INSERT', 'ROW', replicating, 'advance_sequence(''capstan.entry_id_seq'', id)'),
             ('ordinal' = ANY (columns), 'advance_ordinals', 'AFTER INSERT OR UPDATE', 'ROW', replicating,

@@ -126,6 +126,21 @@ def test_a_count_in_slices_agrees_with_queue_stats(server, db, conn):
     assert complaints(server) == []
 
 
+def test_a_count_in_slices_gives_way_to_a_refresh_that_was_made_meanwhile(server, db, conn):
+    fill(conn)
+    conn.execute("SELECT capstan.refresh_queue_stats()")
+    with db.connect(autocommit=False) as by_hand:
+        by_hand.execute("LOCK capstan.stats_refresh")
+        server.configure(capstan__stats_interval="1h")
+        is_blocked = "SELECT count(*) FROM pg_stat_activity WHERE %s = ANY (pg_blocking_pids(pid))"
+        eventually(lambda: value(conn, is_blocked, by_hand.info.backend_pid), "the count to reach its end")
+        refreshed_at = value(by_hand, "SELECT capstan.refresh_queue_stats()")
+        by_hand.commit()
+    is_at_rest = "SELECT count(*) FROM pg_stat_activity WHERE backend_type ~ 'maintenance' AND xact_start IS NULL"
+    eventually(lambda: value(conn, is_at_rest), "the worker to rest")
+    assert value(conn, "SELECT refreshed_at FROM capstan.stats_refresh") == refreshed_at
+
+
 def test_the_sweep_takes_turns_with_a_count(server, db, conn):
     # The worker finds both chores due when it starts. A count in one piece would follow the first 1,000 deaths.
     server.configure(capstan__maintenance=False, capstan__stats_interval="1h")

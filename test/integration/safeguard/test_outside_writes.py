@@ -4,7 +4,7 @@ import pytest
 
 from support.load import MixedLoad, assert_indexes_match_tables
 from support.queries import value
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually, in_background
 
 CLAIMS = "SELECT array_agg(payload) FROM capstan.queue_claim('q', 'w', 100)"
 FAULTS = "SELECT hint_faults FROM capstan.maintenance_status()"
@@ -34,6 +34,37 @@ def test_a_data_only_restore_into_a_database_in_use_can_be_claimed(new_server, o
         assert value(conn, "SELECT count(*) FROM capstan.workflow_claim('default', 'w')") == 1
         assert value(conn, "SELECT reason FROM capstan.queue_explain('paused')") == "paused"
         assert value(conn, "SELECT array_agg(DISTINCT tgenabled::text) FROM pg_trigger WHERE NOT tgisinternal") == ["A"]
+
+
+@pytest.mark.parametrize("table", ["stats_refresh", "stats_snapshot", "id_checkpoint"])
+def test_a_restore_wins_over_a_row_that_this_database_is_just_writing(new_server, table):
+    server = new_server(capstan__maintenance=False)
+    source, target = server.create_database(), server.create_database()
+    chores = "SELECT capstan.sweep_expired(), capstan.refresh_queue_stats()"
+    with source.connect() as conn:
+        conn.execute(f"SELECT capstan.queue_enqueue_batch('q', '{{1,2,3}}'); COMMIT; {chores}")
+        (row,) = conn.execute(f"SELECT kept::text FROM capstan.{table} AS kept").fetchone()
+    with target.connect() as conn, target.connect(autocommit=False) as busy:
+        conn.execute("SELECT capstan.queue_enqueue('q', '1')")
+        busy.execute(chores)
+        restore = in_background(conn.execute, f"INSERT INTO capstan.{table} SELECT (%s::capstan.{table}).*", [row])
+        eventually(lambda: value(busy, "SELECT pg_blocking_pids(%s)", conn.info.backend_pid), "the restore to wait")
+        busy.commit()
+        restore.result(PATIENCE)
+        assert value(conn, f"SELECT kept::text FROM capstan.{table} AS kept") == row
+
+
+def test_a_restore_brings_history_of_buckets_that_this_database_has_begun(new_server):
+    server = new_server(shared_preload_libraries="pg_capstan", capstan__stats_interval="100ms")
+    source, target = server.create_database(), server.create_database()
+    enqueued = "SELECT sum(enqueued) FROM capstan.history WHERE seconds = (SELECT max(seconds) FROM capstan.history)"
+    with source.connect() as theirs, target.connect() as own:
+        theirs.execute("SELECT capstan.queue_enqueue_batch('q', '{1,2,3}')")
+        own.execute("SELECT capstan.queue_enqueue('q', '1'); SELECT capstan.queue_purge('q')")
+        eventually(lambda: value(theirs, enqueued) == 3 and value(own, enqueued) == 1, "both histories")
+        server.run("pg_dump", "--data-only", "--file=dump", source.name)
+        server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file=dump", target.name)
+        assert value(own, enqueued) >= 3
 
 
 def test_a_subscriber_follows_a_load_and_takes_over(new_server):
