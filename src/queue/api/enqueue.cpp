@@ -1,8 +1,8 @@
 // The entry points of enqueue.sql.
-#include "queue/enqueue/enqueue.hpp"
 #include "pg/call/call.hpp"
 #include "pg/catalog/settings.hpp"
 #include "queue/enqueue/dedup.hpp"
+#include "queue/enqueue/enqueue_batch.hpp"
 #include "queue/store/check_queue.hpp"
 #include "queue/store/dependencies.hpp"
 #include "queue/store/schedule_runs.hpp"

@@ -82,7 +82,21 @@ void read_holds(const Lane& key, Instant now, KeyState& state) {
   });
 }
 
+template <class Table>
+bool is_indexed(Table& table, const pg::Index& index, const Lane& lanes) {
+  pg::Vector<pg::PlacedTid, 8> first;
+  table.read_places(index, PlaceKey::before(lanes), PlaceKey::after(lanes), 1, first);
+  return !first.empty();
+}
+
 }  // namespace
+
+bool may_have_entries(Entries& entries, const Lane& key) { return is_indexed(entries.table(), kByKey.index, key); }
+
+bool may_have_holds(const Lane& keys) {
+  pg::OpenTable holds(hold::table, pg::Access::read);
+  return is_indexed(holds, kHoldsByKey.index, keys);
+}
 
 KeyState read_key(Entries& entries, const Lane& key, Instant now) {
   KeyState state;

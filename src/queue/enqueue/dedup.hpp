@@ -20,6 +20,10 @@ struct KeyState {
   Instant next_revision;
 };
 
+// These read only an index, so they are cheap, and may be true for rows that are gone.
+bool may_have_entries(Entries& entries, const Lane& key);
+bool may_have_holds(const Lane& keys);
+
 // To add an entry on the strength of the answer, hold lock_of_key until it is flushed.
 KeyState read_key(Entries& entries, const Lane& key, Instant now);
 // The same for a caller that may rewrite the holder, which has at most `most_copies`. It must hold lock_of_key.

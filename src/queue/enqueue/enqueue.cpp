@@ -1,7 +1,5 @@
 #include "queue/enqueue/enqueue.hpp"
 
-#include <numeric>
-
 #include "pg/catalog/settings.hpp"
 #include "pg/guard.hpp"
 #include "pg/value/json.hpp"
@@ -70,32 +68,6 @@ void end_bursts(Entries& entries, std::span<Entry> rows, bool is_superseded, Ins
 
 void copy_columns(Entry& row, const Entry& source, std::initializer_list<pg::AnyColumn> columns) {
   for (const pg::AnyColumn& column : columns) row.set_value(column, source.value(column));
-}
-
-// Equal keys meet in the same order in every batch, so racing batches settle at their first common key.
-void enqueue_keyed(const Options& options, std::span<Item> items) {
-  pg::Vector<size_t> order(items.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t i) { return items[i].dedup_key; });
-
-  pg::Vector<JobId> ids(items.size());
-  pg::without_holding([&] {
-    Entries entries(pg::Access::write);
-    Producer producer(entries, options);
-    pg::Vector<Text> held;
-    with_aftermath(entries, [&] {
-      for (const size_t i : order) {
-        const pg::Scratch scratch;
-        const Admission admission = producer.add(items[i]);
-        ids[i] = admission.id;
-        const bool is_refused =
-            admission.outcome == Admission::Outcome::held && options.on_conflict == OnConflict::error;
-        if (is_refused && (held.empty() || held.back() != items[i].dedup_key)) held.push_back(*items[i].dedup_key);
-      }
-    });
-    if (!held.empty()) throw_keys_held(options.queue, {held.data(), held.size()}, items.size());
-  });
-  for (size_t i = 0; i < items.size(); ++i) items[i].id = ids[i];
 }
 
 }  // namespace
@@ -186,13 +158,21 @@ void Producer::add_all(std::span<const Item> items) {
 }
 
 Admission Producer::add(const Item& item) {
-  if (item.dedup_key) return admit(item, std::nullopt);
+  if (item.dedup_key) return admit(item, std::nullopt, IfFree::add).value();
   now_ = pg::now();
   return insert(item, std::nullopt);
 }
 
 Admission Producer::debounce(const Item& item, Duration period, std::optional<Duration> max_wait) {
-  return admit(item, Debounce{period, max_wait});
+  return admit(item, Debounce{period, max_wait}, IfFree::add).value();
+}
+
+std::optional<Admission> Producer::merge(const Item& item) {
+  if (!item.dedup_key) return std::nullopt;
+  if (!has_holds_) has_holds_ = may_have_holds(key_lanes(options_.queue));
+  if (!*has_holds_ && !may_have_entries(entries_, key_lane(options_.queue, kind(), *item.dedup_key)))
+    return std::nullopt;
+  return admit(item, std::nullopt, IfFree::do_nothing);
 }
 
 Admission Producer::insert(const Item& item, const std::optional<Debounce>& debounce) {
@@ -227,7 +207,7 @@ Admission Producer::rewrite(std::span<Entry> copies, const Item& item, const std
   return {Admission::Outcome::rewritten, copies.front().get(entry::kId), copies.front()};
 }
 
-Admission Producer::admit(const Item& item, const std::optional<Debounce>& debounce) {
+std::optional<Admission> Producer::admit(const Item& item, const std::optional<Debounce>& debounce, IfFree if_free) {
   const Lane key = key_lane(options_.queue, kind(), *item.dedup_key);
   const auto may_change = [&](const KeyState& state) {
     if (!debounce) return options_.on_conflict == OnConflict::replace;
@@ -249,11 +229,14 @@ Admission Producer::admit(const Item& item, const std::optional<Debounce>& debou
         may_rewrite ? read_key_to_rewrite(entries_, key, most_copies, now_) : read_key(entries_, key, now_);
     const std::span<Entry> copies(state.copies.data(), state.copies.size());
     if (state.holder && !may_change(state)) {
-      return {Admission::Outcome::held, *state.holder, copies.empty() ? std::nullopt : std::optional(copies.front())};
+      return Admission{Admission::Outcome::held, *state.holder,
+                       copies.empty() ? std::nullopt : std::optional(copies.front())};
     }
 
+    const bool rewrites = !copies.empty() && (debounce || is_untouched(copies));
+    if (if_free == IfFree::do_nothing && !rewrites && state.newcomer == 0) return std::nullopt;
+
     if (state.newcomer == 0 && try_lock_all(entries_, copies)) {
-      const bool rewrites = !copies.empty() && (debounce || is_untouched(copies));
       end_bursts(entries_, {state.fallen_due.data(), state.fallen_due.size()}, may_rewrite && kind() == Kind::job,
                  now_);
       const bool replaces = !debounce && options_.on_conflict == OnConflict::replace;
@@ -295,16 +278,6 @@ JobId enqueue(const Options& options, const Item& item) {
     throw_keys_held(options.queue, {&*item.dedup_key, 1}, 1);
   }
   return admission.id;
-}
-
-void enqueue_batch(const Options& options, std::span<Item> items) {
-  Entries entries(pg::Access::write);
-  pg::Vector<JobId> ids(items.size());
-  draw_entry_ids({ids.data(), ids.size()});
-  for (size_t i = 0; i < items.size(); ++i) items[i].id = ids[i];
-  if (std::ranges::any_of(items, [](const Item& item) { return item.dedup_key.has_value(); }))
-    return enqueue_keyed(options, items);
-  with_aftermath(entries, [&] { Producer(entries, options).add_all(items); });
 }
 
 }  // namespace capstan::queue

@@ -63,6 +63,9 @@ class Producer : Pinned {
 
   // Never raises QC003: see throw_keys_held. It may wait for another producer of the same key.
   Admission add(const Item& item);
+  // As add, if the key's holder is kept or rewritten. It does nothing where add would make a new entry, and
+  // may miss a holder that is just arriving.
+  std::optional<Admission> merge(const Item& item);
   // A debounced holder takes this call's options, but keeps its metadata and max_wait unless they are given.
   // A holder that is not debounced, or has another name where both are workflows, keeps the key.
   Admission debounce(const Item& item, Duration period, std::optional<Duration> max_wait);
@@ -78,7 +81,9 @@ class Producer : Pinned {
     std::optional<Duration> max_wait;
   };
 
-  Admission admit(const Item& item, const std::optional<Debounce>& debounce);
+  enum class IfFree { add, do_nothing };
+
+  std::optional<Admission> admit(const Item& item, const std::optional<Debounce>& debounce, IfFree if_free);
   Admission insert(const Item& item, const std::optional<Debounce>& debounce);
   Admission rewrite(std::span<Entry> copies, const Item& item, const std::optional<Debounce>& debounce);
   [[nodiscard]] Entry draft(const std::optional<Debounce>& debounce) const;
@@ -90,6 +95,7 @@ class Producer : Pinned {
   Options options_;
   std::shared_ptr<const Settings> settings_;
   std::optional<int64_t> batch_id_;
+  std::optional<bool> has_holds_;
   Instant now_;
 };
 
@@ -97,7 +103,5 @@ class Producer : Pinned {
 
 // One job, in a store of its own. Raises QC003 under OnConflict::error.
 JobId enqueue(const Options& options, const Item& item);
-// All or nothing. Sets each item's id to that of its job, or of the key's holder.
-void enqueue_batch(const Options& options, std::span<Item> items);
 
 }  // namespace capstan::queue

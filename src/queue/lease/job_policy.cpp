@@ -83,6 +83,8 @@ class JobPolicy final : public KindPolicy {
     return settings.on_exhausted == OnExhausted::dead && !row.has(entry::kReplaced) && expiry_of(row) > now;
   }
 
+  [[nodiscard]] bool has_record(JobId /*id*/) const override { return false; }
+
   [[nodiscard]] shmem::Look prepare_claim(Text /*queue*/) const override { return {}; }
   [[nodiscard]] shmem::Look preview_preparation(Text /*queue*/) const override { return {}; }
 

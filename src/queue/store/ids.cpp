@@ -5,6 +5,7 @@
 #include "pg/call/call.hpp"
 #include "pg/process/xid_status.hpp"
 #include "pg/storage/sequence.hpp"
+#include "queue/store/kind.hpp"
 #include "queue/store/locks.hpp"
 #include "queue/store/tombstones.hpp"
 #include "schema/id_checkpoint.hpp"
@@ -85,6 +86,8 @@ void draw_entry_ids(std::span<JobId> ids) {
   shmem::draw_on_account(ids, [&] { entry_ids.fill(ids); });
 }
 
+void give_up_entry_id(JobId id) { shmem::add_doubt({id, id}); }
+
 void account_for_ids() {
   const std::optional<JobId> foreign_above = shmem::foreign_ids_above();
   if (foreign_above == 0 || pg::in_recovery()) return;
@@ -115,6 +118,7 @@ bool RememberedIds::contain(JobId id) const {
   const auto is_about_it = [&](const Doubt& doubt) {
     return doubt.first <= id && id <= doubt.last && status_of(doubt) != pg::XidStatus::committed;
   };
+  if (policy_of(Kind::workflow).has_record(id)) return false;
   // In the order in which a doubt moves on: to a tombstone, and then behind the horizon.
   return id <= highest_ && std::ranges::none_of(doubts_, is_about_it) && !is_void(id) && id > tombstone_horizon();
 }

@@ -10,6 +10,8 @@ namespace capstan::queue {
 
 JobId new_entry_id();
 void draw_entry_ids(std::span<JobId> ids);
+// For one that this transaction drew, and then gave to no job.
+void give_up_entry_id(JobId id);
 
 // Call before deleting a job that leaves no tombstone, since until then its row is the proof that it was committed.
 void account_for_ids();
@@ -19,7 +21,7 @@ class RememberedIds {
  public:
   RememberedIds();
 
-  // Its enqueue was committed, and none of its tombstones can have been swept.
+  // It is no workflow's, its enqueue was committed, and none of its tombstones can have been swept.
   [[nodiscard]] bool contain(JobId id) const;
 
  private:

@@ -27,6 +27,8 @@ class KindPolicy : public KindTraits {
 
   // What users call the entry, for messages.
   [[nodiscard]] virtual std::string describe(const Entry& row) const = 0;
+  // Whether a record of this kind has the id, though its entry may be gone.
+  [[nodiscard]] virtual bool has_record(JobId id) const = 0;
 
   // Settles a live entry that has no attempts left. It fails as try_settle does.
   [[nodiscard]] virtual bool try_exhaust(Entries& entries, Entry& row, Text error, Instant now) const = 0;

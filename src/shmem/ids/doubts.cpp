@@ -184,6 +184,12 @@ void draw_on_account(std::span<int64_t> ids, FunctionRef<void()> draw) {
   show_drawn();
 }
 
+void add_doubt(const Doubt& doubt) {
+  const uint64_t key = own_key();
+  const pg::SharedRegion::Lock lock(region());
+  if (Account* account = account_of(key)) account->add(doubt);
+}
+
 int64_t lowest_open_id() {
   const uint64_t key = own_key();
   int64_t lowest = INT64_MAX;

@@ -31,6 +31,9 @@ void add_foreign_ids(int64_t above, std::span<const Doubt> doubts);
 // Follows the transaction for which `draw` fills the ids, in rising order.
 void draw_on_account(std::span<int64_t> ids, FunctionRef<void()> draw);
 
+// Does nothing without an account.
+void add_doubt(const Doubt& doubt);
+
 // Ask before doubts(). Any lower id that had been drawn before this call is committed, or among those.
 int64_t lowest_open_id();
 // A rollback is visible a moment before its doubts are.

@@ -57,6 +57,8 @@ class WorkflowPolicy final : public queue::KindPolicy {
     return workflow && !workflow->has(flow::kCancelReason) && !workflow->has_timed_out(now);
   }
 
+  [[nodiscard]] bool has_record(JobId id) const override { return Workflows(pg::Access::read).find(id).has_value(); }
+
   [[nodiscard]] shmem::Look prepare_claim(Text queue) const override { return catch_up_before_claim(queue); }
   [[nodiscard]] shmem::Look preview_preparation(Text queue) const override { return peek_wakes(queue); }
 

@@ -1,10 +1,10 @@
-"""An ack leaves no trace, and neither does an enqueue that is rolled back. Only the first is `done`."""
+"""An ack leaves no trace, and neither does an id that never became a committed job's. Only the first is `done`."""
 
 import psycopg
 import pytest
 
 from support.queries import column, value
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually, in_background
 
 
 @pytest.fixture
@@ -194,3 +194,52 @@ def test_a_data_only_restore_into_a_database_in_use_brings_its_doubts(unswept):
         for _ in range(3):
             assert states(conn, *ids) == ["done", "unknown", "done"]
             sweep(conn)
+
+
+def enqueue_keys(conn, keys, on_conflict):
+    call = "SELECT capstan.queue_enqueue_batch('q', %s::jsonb[], dedup_keys => %s, on_conflict => %s)"
+    return column(conn, call, [str(n) for n in range(len(keys))], keys, on_conflict)
+
+
+def ids_that_are_done(conn):
+    conn.execute("SELECT capstan.queue_ack(lease) FROM capstan.queue_claim('q', 'w', 100)")
+    return column(conn, "SELECT id FROM generate_series(1, 100) id, capstan.queue_result(id) WHERE state = 'done'")
+
+
+@pytest.mark.parametrize("on_conflict", ["keep", "replace"])
+def test_an_item_that_goes_to_its_keys_holder_uses_no_id(conn, on_conflict):
+    assert enqueue_keys(conn, ["m", "c"], on_conflict) == [1, 2]
+    assert enqueue_keys(conn, ["z", "c", None, "z", "m", "a", None, "c"], on_conflict) == [3, 2, 4, 3, 1, 5, 6, 2]
+    assert ids_that_are_done(conn) == [1, 2, 3, 4, 5, 6]
+
+
+def test_an_item_whose_key_outlives_its_job_uses_no_id(conn):
+    conn.execute("SELECT capstan.queue_enqueue('q', '1', dedup_key => 'k', dedup_for => '1 hour')")
+    assert ids_that_are_done(conn) == [1]
+    assert enqueue_keys(conn, ["k", "new"], "keep") == [1, 2]
+
+
+def test_an_id_that_a_batch_drew_for_a_key_taken_meanwhile_is_unknown(db, conn):
+    conn.execute(
+        """
+        CREATE FUNCTION stall(key text) RETURNS integer LANGUAGE plpgsql IMMUTABLE
+        AS $$ BEGIN IF key = 'a' THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN 0; END $$;
+        CREATE INDEX stalling ON capstan.entry (public.stall(dedup_key));
+        SELECT pg_advisory_lock(1)"""
+    )
+    with db.connect() as other:
+        batch = in_background(enqueue_keys, other, ["a", "b", "c"], "keep")
+        eventually(lambda: value(conn, "SELECT count(*) FROM pg_locks WHERE NOT granted AND objid = 1"), "the stall")
+        assert enqueue_keys(conn, ["b"], "keep") == [4]
+        conn.execute("SELECT pg_advisory_unlock(1)")
+        assert batch.result(PATIENCE) == [1, 4, 3]
+    for _ in range(3):
+        assert ids_that_are_done(conn) == [1, 3, 4]
+        sweep(conn)
+
+
+def test_a_finished_workflow_is_no_job(conn):
+    first = enqueue(conn)
+    conn.execute("SELECT capstan.workflow_complete(lease) FROM capstan.workflow_begin('f', 'w')")
+    last = enqueue(conn)
+    assert ids_that_are_done(conn) == [first, last] == [1, 3]
