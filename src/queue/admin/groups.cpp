@@ -33,7 +33,7 @@ void copy_backlog(Entries& entries, Text queue, std::span<const Text> others, Te
   for (const Text other : others)
     collect_jobs(entries, queue_group_of(queue, other), std::array{State::pending, State::processing}, ids);
   std::optional<JobId> latest;
-  const auto is_wanted = [](const Entry& row) { return is_live(row) && !row.has(kReplaced); };
+  const auto is_wanted = [](const Entry& row) { return is_live(row) && !is_replaced(row); };
   each_locked_copy(entries, ids, is_wanted, [&](Entry& row) {
     if (std::exchange(latest, row.get(kId)) == row.get(kId)) return;
     // Another group's retries are none of this one's business.

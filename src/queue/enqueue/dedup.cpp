@@ -54,7 +54,11 @@ bool read_entries(Entries& entries, const Lane& key, Instant now, KeyState& stat
     const Entry row(found->row);
     if (found->presence == pg::Presence::just_left) return false;
     if (has_fallen_due(row, now)) {
-      if (found->presence != pg::Presence::arriving) state.fallen_due.push_back(row);
+      if (found->presence == pg::Presence::arriving) {
+        state.arriving_due.push_back(row.get(entry::kId));
+      } else {
+        state.fallen_due.push_back(row);
+      }
     } else if (found->presence == pg::Presence::arriving) {
       state.newcomer = found->xid;
     } else if (is_doomed(row, now)) {

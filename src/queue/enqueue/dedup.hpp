@@ -16,6 +16,8 @@ struct KeyState {
   // These no longer count: debounced entries that have fallen due, and entries that can never run again.
   pg::Vector<Entry, 1> fallen_due;
   pg::Vector<Entry, 1> doomed;
+  // Debounced entries that have fallen due, in versions that open transactions are writing.
+  pg::Vector<JobId, 1> arriving_due;
   // From read_key_to_rewrite: later than that of every version in the key's lane.
   Instant next_revision;
 };

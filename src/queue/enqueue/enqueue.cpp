@@ -54,15 +54,17 @@ void supersede(Entries& entries, std::span<Entry> copies, Instant now) {
 }
 
 // For debounced entries that have fallen due. A retry must not bring back a payload that is older than the new one.
-void end_bursts(Entries& entries, std::span<Entry> rows, bool is_superseded, Instant now) {
+void end_bursts(Entries& entries, KeyState& key, bool is_superseded, Instant now) {
   with_aftermath(entries, [&] {
-    for (Entry& row : rows) {
+    for (Entry& row : key.fallen_due) {
       if (is_superseded) {
         request_review({Review::Cause::superseded, row.get(entry::kId)});
       } else if (!row.has(entry::kClaimedAt)) {
         release_key(entries, {&row, 1}, now);
       }
     }
+    if (!is_superseded) return;
+    for (const JobId id : key.arriving_due) request_review({Review::Cause::superseded, id});
   });
 }
 
@@ -237,8 +239,7 @@ std::optional<Admission> Producer::admit(const Item& item, const std::optional<D
     if (if_free == IfFree::do_nothing && !rewrites && state.newcomer == 0) return std::nullopt;
 
     if (state.newcomer == 0 && try_lock_all(entries_, copies)) {
-      end_bursts(entries_, {state.fallen_due.data(), state.fallen_due.size()}, may_rewrite && kind() == Kind::job,
-                 now_);
+      end_bursts(entries_, state, may_rewrite && kind() == Kind::job, now_);
       const bool replaces = !debounce && options_.on_conflict == OnConflict::replace;
       (replaces ? supersede : release_key)(entries_, {state.doomed.data(), state.doomed.size()}, now_);
       if (!rewrites) supersede(entries_, copies, now_);

@@ -80,7 +80,7 @@ class JobPolicy final : public KindPolicy {
   }
 
   [[nodiscard]] bool would_stay_dead(const Entry& row, const Settings& settings, Instant now) const override {
-    return settings.on_exhausted == OnExhausted::dead && !row.has(entry::kReplaced) && expiry_of(row) > now;
+    return settings.on_exhausted == OnExhausted::dead && !is_replaced(row) && expiry_of(row) > now;
   }
 
   [[nodiscard]] bool has_record(JobId /*id*/) const override { return false; }

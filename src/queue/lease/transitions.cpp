@@ -19,20 +19,11 @@ bool try_settle_replaced(Entries& entries, Entry& row, Instant now) {
   return try_settle(entries, row, Outcome::replaced, Remains::nothing, now);
 }
 
-bool is_stale_burst(const Entry& row) {
-  return row.has(entry::kDebounceUntil) && row.has(entry::kClaimedAt) && kind_of(row) == Kind::job &&
-         is_to_be_superseded(row.get(entry::kId));
-}
-
 }  // namespace
 
 void set_error(Entry& row, Text error) { row.set(entry::kLastError, pg::clip_text(error, kMaxErrorBytes)); }
 
 bool try_lease(Entries& entries, Entry& row, Text worker, std::optional<Duration> duration, Instant now) {
-  if (is_stale_burst(row)) {
-    std::ignore = try_settle_replaced(entries, row, now);
-    return false;
-  }
   const Instant due = std::max({row.get(entry::kRunAt), row.get(entry::kEnqueuedAt), deadline_of(row),
                                 row.get(entry::kLapsedAt).value_or(Instant::minus_infinity())});
   const auto begin_attempt = [&] {
@@ -76,7 +67,7 @@ bool try_retry(Entries& entries, Entry& row, std::optional<Text> error, std::opt
 }
 
 bool try_release(Entries& entries, Entry& row, std::optional<Duration> delay, Instant now) {
-  if (row.has(entry::kReplaced)) return try_settle_replaced(entries, row, now);
+  if (is_replaced(row)) return try_settle_replaced(entries, row, now);
   return try_end_attempt(entries, row, AttemptOutcome::handed_back, now, [&] {
     row.set(entry::kAttempts, std::max(row.get(entry::kAttempts) - 1, 0));
     if (delay) row.set(entry::kRunAt, now + *delay);
@@ -103,7 +94,7 @@ bool try_complete(Entries& entries, Entry& row, std::optional<Json> result, Inst
 }
 
 bool try_exhaust(Entries& entries, Entry& row, Text error, Instant now) {
-  if (row.has(entry::kReplaced)) return try_settle_replaced(entries, row, now);
+  if (is_replaced(row)) return try_settle_replaced(entries, row, now);
   return policy_of(row).try_exhaust(entries, row, has_timed_out(row, now) ? kTimedOutError : error, now);
 }
 
@@ -128,7 +119,7 @@ bool try_cancel(Entries& entries, Entry& row, Instant now) {
 }
 
 bool try_expire(Entries& entries, Entry& row, Instant now) {
-  if (row.has(entry::kReplaced)) return try_settle_replaced(entries, row, now);
+  if (is_replaced(row)) return try_settle_replaced(entries, row, now);
   return try_kill(entries, row, Outcome::expired, "expired", now);
 }
 

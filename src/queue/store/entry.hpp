@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "queue/store/bursts.hpp"
 #include "schema/entry.hpp"
 
 namespace capstan::queue {
@@ -58,9 +59,13 @@ inline int32_t max_attempts_of(const Entry& row) { return row.get(entry::kMaxAtt
 inline Duration lease_duration_of(const Entry& row) {
   return row.get(entry::kLeaseDuration).value_or(kDefaultLeaseDuration);
 }
+inline bool is_replaced(const Entry& row) {
+  return row.has(entry::kReplaced) ||
+         (row.has(entry::kDebounceUntil) && kind_of(row) == Kind::job && is_to_be_superseded(row.get(entry::kId)));
+}
 inline bool has_attempts_left(const Entry& row) {
   // A debounced job that fell due before the next burst superseded it still gets its first run.
-  return row.get(entry::kAttempts) < max_attempts_of(row) && !(row.has(entry::kReplaced) && row.has(entry::kClaimedAt));
+  return row.get(entry::kAttempts) < max_attempts_of(row) && !(row.has(entry::kClaimedAt) && is_replaced(row));
 }
 // For jobs that it depends on.
 inline bool is_waiting(const Entry& row) { return row.has(entry::kWaiting); }

@@ -154,6 +154,7 @@ bool Reviewer::try_forget(JobId child) {
 
 // A copy that is running may finish, and one that has not had its first run gets that.
 bool Reviewer::try_supersede(JobId id) {
+  if (standing_of(entries_, id).is_changing) return false;
   return try_change_copies(id, [&](Entry& row) {
     if (!is_live(row)) return;
     row.set(entry::kKeyReleased, true);

@@ -35,10 +35,6 @@ void store_review(const Review& review) {
   shmem::wake_at_commit(kNotesKey);
 }
 
-bool is_to_be_superseded(JobId id) {
-  return pg::OpenTable(stored::table, pg::Access::read).find(stored::kBySuperseded, {pg::to_value(id)}).has_value();
-}
-
 Instant take_reviews(size_t max_rows, Instant due_by, pg::Vector<Review>& taken) {
   shmem::PlacedTable rows(stored::table, pg::Access::write, {&kByDue, 1});
   shmem::Cursor due(rows, {.horizon = due_by, .expected = max_rows});

@@ -30,9 +30,6 @@ struct Review {
 void store_review(const Review& review);
 void store_review(const Review& review, Duration delay);
 
-// Whether a later burst found the job locked, and left it to a sweep.
-bool is_to_be_superseded(JobId id);
-
 // Deletes stored reviews that are due by the real clock, and appends them. Returns when the next is due.
 Instant take_reviews(size_t max_rows, Instant due_by, pg::Vector<Review>& taken);
 
