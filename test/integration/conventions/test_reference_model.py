@@ -12,6 +12,7 @@ from dataclasses import replace
 import pytest
 
 from support.model import (
+    burst_calls,
     child_calls,
     claim_calls,
     job_calls,
@@ -53,7 +54,16 @@ CORE = {
     settings_calls.resume: 3,
 }
 LIMITS = {settings_calls.configure: 3}
-KEYS = {job_calls.enqueue_with_key: 14, job_calls.find: 3, job_calls.enqueue: 4}
+KEYS = {job_calls.enqueue_with_key: 14, job_calls.enqueue_batch_with_keys: 4, job_calls.find: 3, job_calls.enqueue: 4}
+BURSTS = {
+    burst_calls.debounce: 25,
+    burst_calls.sweep: 2,
+    claim_calls.sweep: 0,
+    job_calls.retry: 14,
+    job_calls.ack: 3,
+    **dict.fromkeys([job_calls.enqueue, job_calls.enqueue_batch, job_calls.update], 0),
+    **dict.fromkeys([job_calls.redrive, job_calls.redrive_all], 0),
+}
 GROUPS = {settings_calls.subscribe: 3, settings_calls.unsubscribe: 0.5}
 RELATIONS = {relation_calls.enqueue_member: 12, relation_calls.enqueue_dependent: 6, job_calls.enqueue: 2}
 OUTCOMES = {
@@ -92,6 +102,7 @@ PROFILES = {
     "limits": Profile(CORE | LIMITS, EVERY_LIMIT, PARTITIONS),
     "ordering": Profile(CORE | LIMITS, ("ordered",) * 3 + ("fair",), PARTITIONS),
     "keys": Profile(CORE | KEYS),
+    "bursts": Profile(CORE | BURSTS),
     "relations": Profile(CORE | RELATIONS),
     "outcomes": Profile(CORE | OUTCOMES),
     "topics": Profile(CORE | GROUPS | TOPICS),

@@ -197,4 +197,6 @@ def sweep(world, session, queue=None):
             if world.is_buried(session, entry):
                 bury(txn, entry, now)
             else:
-                assert txn.touched_elsewhere(entry.key), f"the sweep missed {entry}"
+                assert txn.touched_elsewhere(entry.key) or txn.get(
+                    ("left to a sweep", entry.id)
+                ), f"the sweep missed {entry}"

@@ -133,6 +133,27 @@ def enqueue_with_key(world, session):
     txn.put(("key", queue.name, key), KeyHolder(id, queue.name, key, held_until))
 
 
+def enqueue_batch_with_keys(world, session):
+    """Ids follow the order given, and an item that goes to its key's holder uses none."""
+    txn, queue = session.txn, world.pick_queue(session)
+    job, options = random_job(world, queue)
+    keys = world.random.choices((*"klm", None), k=world.random.randint(1, 5))
+    payloads = [world.serial() for _ in keys]
+    options.update(dedup_keys=keys, on_conflict="keep")
+    rows = session.call("queue_enqueue_batch", queue.name, [Jsonb(payload) for payload in payloads], **options)
+    added = []
+    for (id,), payload, key in zip(rows, payloads, keys, strict=True):
+        if holder := holder_of(world, txn, queue.name, key):
+            assert id == holder
+            continue
+        if key:
+            lock_sharers(txn, queue.name, key)
+            txn.put(("key", queue.name, key), KeyHolder(id, queue.name, key, -inf))
+        store(world, session, job, id=id, payload=payload, dedup_key=key)
+        added.append(id)
+    assert all(later == id + 1 for id, later in zip(added, added[1:])), added
+
+
 def lock_sharers(txn, queue, key):
     """The live entries that were added with this key. Whoever takes it may write to them."""
     sharers = [e for e in txn.rows("entry") if (e.queue, e.dedup_key) == (queue, key) and e.live and not e.replaced]

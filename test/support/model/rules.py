@@ -40,6 +40,9 @@ class Entry:
     holds_line: bool = False
     timeout: float = inf
     timeout_at: float = inf
+    # Debounced jobs only.
+    enqueued_at: float = 0
+    burst_ends_at: float = inf
     # Workflows only.
     version: str | None = None
     steps: tuple = ()
@@ -71,7 +74,7 @@ class Entry:
 
     def doomed(self, now):
         """It can never run again, and only waits for somebody to notice."""
-        spent = self.attempts >= self.max_attempts or self.replaced
+        spent = self.attempts >= self.max_attempts or (self.replaced and self.started)
         return self.live and not self.leased(now) and (spent or self.expires_at <= now)
 
     def may_hold_key(self, now):
