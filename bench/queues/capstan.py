@@ -70,7 +70,7 @@ class CapstanInBatch(Capstan):
 
     def install(self) -> None:
         super().install()
-        self.db.execute("SELECT capstan.batch_create('all')")
+        self.db.execute("SELECT capstan.batch_create('all', 'finished')")
 
     def insert(self, jobs: int) -> None:
         self._insert(jobs, "q", "batch => 'all'", "")

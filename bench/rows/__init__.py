@@ -7,6 +7,7 @@ from ..harness import Bench
 from ..results import Result
 from . import (
     backlog,
+    bulk,
     churn,
     dashboard,
     handlers,
@@ -70,6 +71,7 @@ ROWS = [
     Row("backlog", backlog.dead),
     Row("backlog", backlog.elsewhere),
     Row("backlog", listing.listing),
+    Row("backlog", bulk.bulk),
     Row("limits", backlog.blocked),
     Row("limits", backlog.partitions),
     Row("limits", leases.running),
