@@ -64,7 +64,10 @@ void end_bursts(Entries& entries, KeyState& key, bool is_superseded, Instant now
       }
     }
     if (!is_superseded) return;
-    for (const JobId id : key.arriving_due) request_review({Review::Cause::superseded, id});
+    for (const JobId id : key.arriving_due) {
+      // The holder could be locked, so that version of it was rolled back.
+      if (id != key.holder) request_review({Review::Cause::superseded, id});
+    }
   });
 }
 
