@@ -44,7 +44,8 @@ COMMENT ON FUNCTION capstan_private.explain_refusal IS 'Why a kind of trait is r
 CREATE PROCEDURE capstan_private.refuse_rewound_sequences()
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    highest_id bigint := greatest((SELECT max(id) FROM capstan.entry), (SELECT max(id) FROM capstan.workflow));
+    highest_id bigint := greatest((SELECT max(id) FROM capstan.entry), (SELECT max(id) FROM capstan.workflow),
+                                  (SELECT max(id) FROM capstan.tombstone), (SELECT id FROM capstan.id_checkpoint));
     highest_ordinal bigint := greatest((SELECT max(ordinal) FROM capstan.workflow_step),
                                        (SELECT max(ordinal) FROM capstan.workflow_message),
                                        (SELECT max(ordinal) FROM capstan.workflow_event));
@@ -53,7 +54,7 @@ BEGIN
         OR (SELECT last_value - (NOT is_called)::integer < highest_ordinal FROM capstan.workflow_order_seq)
     THEN
         RAISE feature_not_supported USING MESSAGE = 'pg_capstan''s sequences cannot be set back',
-            DETAIL = 'They would give out numbers that stored jobs and workflows have.',
+            DETAIL = 'They would give out numbers that jobs and workflows have had.',
             HINT = format('Restart it above %s, or leave it.', greatest(highest_id, highest_ordinal));
     END IF;
 END

@@ -45,8 +45,8 @@ COMMENT ON FUNCTION capstan_private.replace_same_key IS
 CREATE FUNCTION capstan_private.upsert_row() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    EXECUTE format('INSERT INTO %s SELECT ($1).* ON CONFLICT ON CONSTRAINT %I DO UPDATE SET (%s) = ROW (excluded.*)',
-                   TG_RELID::regclass, TG_TABLE_NAME || '_pkey', TG_ARGV[0])
+    EXECUTE format('INSERT INTO %s SELECT ($1).* ON CONFLICT %s DO UPDATE SET (%s) = ROW (excluded.*)',
+                   TG_RELID::regclass, TG_ARGV[0], TG_ARGV[1])
     USING NEW;
     RETURN NULL;
 END
@@ -107,6 +107,8 @@ BEGIN
         WITH tables AS (
             SELECT r.*, r.name = 'entry' OR r.name LIKE 'workflow%' AS holds_work,
                    array_agg(quote_ident(attname) ORDER BY attnum) AS columns, bool_or(atttypid = 'bytea'::regtype) AS has_places,
+                   (SELECT substring(pg_get_constraintdef(oid) FROM '\(.*\)') FROM pg_constraint
+                    WHERE (conrelid, contype) = (r.id, 'p')) AS key,
                    -- Users' own values may be scrubbed, and attempts given back.
                    string_agg(quote_ident(attname), ', ' ORDER BY attnum) FILTER (
                        WHERE atttypid <> 'jsonb'::regtype AND attname NOT IN ('last_error', 'attempts', 'max_attempts')
@@ -127,9 +129,11 @@ BEGIN
             (NOT is_dumped, 'stay_local', 'BEFORE INSERT OR UPDATE OR DELETE', 'ROW', replicating, 'ignore_replicated_row()'),
             (name = 'access_grant', 'make_room', 'BEFORE INSERT', 'ROW', NULL, 'replace_same_key(role_name, level)'),
             (name IN ('stats_refresh', 'stats_snapshot', 'history', 'id_checkpoint'), 'make_room', 'BEFORE INSERT', 'ROW',
-             'pg_catalog.pg_trigger_depth() = 0', format('upsert_row(%L)', array_to_string(columns, ', '))),
+             'pg_catalog.pg_trigger_depth() = 0', format('upsert_row(%L, %L)', key, array_to_string(columns, ', '))),
             (name IN ('entry', 'workflow', 'tombstone'),
              'advance_ids', 'AFTER INSERT', 'ROW', replicating, 'advance_sequence(''capstan.entry_id_seq'', id)'),
+            (name = 'id_checkpoint',
+             'advance_ids', 'AFTER INSERT OR UPDATE', 'ROW', replicating, 'advance_sequence(''capstan.entry_id_seq'', id)'),
             ('ordinal' = ANY (columns), 'advance_ordinals', 'AFTER INSERT OR UPDATE', 'ROW', replicating,
              'advance_sequence(''capstan.workflow_order_seq'', ordinal)'),
             (holds_work, 'refuse_update', 'BEFORE UPDATE OF ' || kept_in_step, 'ROW', 'NOT ' || replicating, 'refuse_edit()'),

@@ -11,6 +11,7 @@ extern "C" {
 #include <access/xlog.h>
 #include <commands/sequence.h>
 #include <storage/bufmgr.h>
+#include <storage/lmgr.h>
 #include <tcop/utility.h>
 #include <utils/rel.h>
 }
@@ -102,6 +103,13 @@ int64_t Sequence::next() {
 void Sequence::fill(std::span<int64_t> values) {
   if (values.empty()) return;
   guard([&, sequence = oid()] { draw(sequence, values); });
+}
+
+void Sequence::prepare_to_draw() {
+  guard([sequence = oid()] {
+    PreventCommandIfReadOnly("this pg_capstan function");
+    LockRelationOid(sequence, RowExclusiveLock);
+  });
 }
 
 int64_t Sequence::last_drawn() {

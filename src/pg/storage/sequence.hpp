@@ -14,6 +14,8 @@ class Sequence : Pinned {
   int64_t next();
   // In rising order.
   void fill(std::span<int64_t> values);
+  // Takes the lock that a draw needs, so that the draw itself will not wait.
+  void prepare_to_draw();
   // By any session. Zero before the first.
   int64_t last_drawn();
 

@@ -75,14 +75,19 @@ JobResult result_of(JobId id, std::optional<Text> group, Duration wait) {
   bool was_live = false;
   const auto read = [&] {
     Entries entries(pg::Access::read);
-    const Standing job = standing_in_reach(entries, id);
+    Standing job = standing_in_reach(entries, id);
+    std::optional<RememberedIds> remembered;
+    if (job.is_missing() && !was_live) {
+      remembered.emplace();
+      job = standing_in_reach(entries, id);
+    }
     answer = {};
     if (job.is_foreign) return false;
     const std::optional<Text> queue = queue_of(job);
     answer = rank_job(job, group);
     if (answer.rank != Rank::unknown) return job.is_changing;
     if (queue && !was_live) checked_group(*queue, *settings_of(*queue), group);
-    if (was_live || (queue ? id > tombstone_horizon() : RememberedIds().contain(id))) answer.rank = Rank::done;
+    if (was_live || (queue ? id > tombstone_horizon() : remembered->contain(id))) answer.rank = Rank::done;
     return false;
   };
   if (wait > Duration{}) {

@@ -28,6 +28,7 @@ pg::Vector<JobId> unmet_dependencies(pg::Vector<JobId> ids) {
   Entries entries(pg::Access::read);
   pg::Vector<JobId> unmet;
   pg::Vector<JobId> missing;
+  RememberedIds remembered;
   for (const JobId id : ids) {
     const pg::Scratch scratch;
     const Standing parent = standing_in_reach(entries, id);
@@ -35,8 +36,6 @@ pg::Vector<JobId> unmet_dependencies(pg::Vector<JobId> ids) {
     if (parent.is_missing()) missing.push_back(id);
     if (!parent.has_succeeded()) unmet.push_back(id);
   }
-  if (missing.empty()) return unmet;
-  const RememberedIds remembered;
   for (const JobId id : missing) {
     if (!remembered.contain(id)) throw_unknown_parent(id);
   }

@@ -1,6 +1,7 @@
 #include "queue/store/ids.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "pg/call/call.hpp"
 #include "pg/process/xid_status.hpp"
@@ -73,22 +74,7 @@ pg::XidStatus status_of(const Doubt& doubt) {
   return doubt.ended_by == 0 ? pg::XidStatus::aborted : pg::status_of(doubt.ended_by);
 }
 
-}  // namespace
-
-JobId new_entry_id() {
-  JobId id = 0;
-  draw_entry_ids({&id, 1});
-  return id;
-}
-
-void draw_entry_ids(std::span<JobId> ids) {
-  account_for_ids();
-  shmem::draw_on_account(ids, [&] { entry_ids.fill(ids); });
-}
-
-void give_up_entry_id(JobId id) { shmem::add_doubt({id, id}); }
-
-void account_for_ids() {
+void bring_account_up_to_date() {
   const std::optional<JobId> foreign_above = shmem::foreign_ids_above();
   if (foreign_above == 0 || pg::in_recovery()) return;
   const pg::Scratch scratch;
@@ -104,17 +90,41 @@ void account_for_ids() {
   }
 }
 
-RememberedIds::RememberedIds() {
-  highest_ = last_accounted_for();
+}  // namespace
+
+JobId new_entry_id() {
+  JobId id = 0;
+  draw_entry_ids({&id, 1});
+  return id;
+}
+
+void draw_entry_ids(std::span<JobId> ids) {
+  bring_account_up_to_date();
+  entry_ids.prepare_to_draw();
+  shmem::draw_on_account(ids, [&] { entry_ids.fill(ids); });
+}
+
+void give_up_entry_id(JobId id) { shmem::add_doubt({id, id}); }
+
+void account_for_ids() {
+  // Before the first draw, a restore may yet set the sequence without a word.
+  if (shmem::foreign_ids_above() || entry_ids.last_drawn() > 0) bring_account_up_to_date();
+}
+
+RememberedIds::RememberedIds()
+    : checkpoint_(read_checkpoint()), highest_(last_accounted_for()), doubts_(shmem::latest_draws_of_others()) {}
+
+void RememberedIds::read_doubts() {
   shmem::wait_for_rollbacks();
-  if (std::optional<pg::Vector<Doubt>> doubts = shmem::doubts()) {
-    doubts_ = *std::move(doubts);
+  if (const std::optional<pg::Vector<Doubt>> doubts = shmem::doubts()) {
+    std::ranges::copy(*doubts, std::back_inserter(doubts_));
   } else {
-    highest_ = std::min(highest_, read_checkpoint());
+    highest_ = std::min(highest_, checkpoint_);
   }
 }
 
-bool RememberedIds::contain(JobId id) const {
+bool RememberedIds::contain(JobId id) {
+  if (!std::exchange(has_read_doubts_, true)) read_doubts();
   const auto is_about_it = [&](const Doubt& doubt) {
     return doubt.first <= id && id <= doubt.last && status_of(doubt) != pg::XidStatus::committed;
   };

@@ -16,17 +16,22 @@ void give_up_entry_id(JobId id);
 // Call before deleting a job that leaves no tombstone, since until then its row is the proof that it was committed.
 void account_for_ids();
 
-// The ids that would have a tombstone if they needed one. Make it after looking for the jobs and their tombstones.
+// The ids that would have a tombstone if they needed one. Make it, look for the jobs and their tombstones, and then
+// ask.
 class RememberedIds {
  public:
   RememberedIds();
 
   // It is no workflow's, its enqueue was committed, and none of its tombstones can have been swept.
-  [[nodiscard]] bool contain(JobId id) const;
+  [[nodiscard]] bool contain(JobId id);
 
  private:
-  JobId highest_ = 0;
+  void read_doubts();
+
+  JobId checkpoint_;
+  JobId highest_;
   pg::Vector<shmem::Doubt> doubts_;
+  bool has_read_doubts_ = false;
 };
 
 // Never waits. It does nothing while another transaction does it.

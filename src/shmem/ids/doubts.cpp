@@ -17,7 +17,8 @@ namespace {
 
 constexpr size_t kMaxDoubts = 1024;
 constexpr size_t kAccountsWithoutWorker = 32;
-constexpr int64_t kAboutToDraw = 1;
+constexpr int64_t kLowestId = 1;
+constexpr int64_t kDrawing = -1;
 
 struct Account {
   std::atomic<uint64_t> key = 0;  // read without the lock
@@ -52,6 +53,9 @@ struct alignas(64) Drawer {
   std::atomic<int64_t> lowest = 0;
   // That of its latest draw, which any rollback of a draw takes with it.
   std::atomic<pg::Xid> xid = 0;
+  // Its latest run of ids, which may have no rows yet.
+  std::atomic<int64_t> first = 0;
+  std::atomic<int64_t> last = 0;
 };
 
 struct Drawn {
@@ -94,8 +98,11 @@ Account* account_of(uint64_t key) {
 
 void show_drawn() {
   Drawer& own = drawers()[pg::own_process()];
+  own.first.store(kDrawing, std::memory_order_release);
   own.xid.store(drawn.empty() ? 0 : drawn.back().xid, std::memory_order_release);
   own.lowest.store(drawn.empty() ? 0 : drawn.front().first, std::memory_order_release);
+  own.last.store(drawn.empty() ? 0 : drawn.back().last, std::memory_order_release);
+  own.first.store(drawn.empty() ? 0 : drawn.back().first, std::memory_order_release);
 }
 
 void follow(pg::Ending ending) noexcept {
@@ -168,11 +175,12 @@ void draw_on_account(std::span<int64_t> ids, FunctionRef<void()> draw) {
   if (!listening) pg::listen_for_endings(follow);
   listening = true;
   const uint64_t key = own_key();
+  const pg::Xid xid = pg::assign_own_xid();
   // The sequence's lock makes these visible to whoever sees the draw.
   own.key.store(key, std::memory_order_release);
-  if (drawn.empty()) own.lowest.store(kAboutToDraw, std::memory_order_release);
+  if (drawn.empty()) own.lowest.store(kLowestId, std::memory_order_release);
+  own.first.store(kDrawing, std::memory_order_release);
   draw();
-  const pg::Xid xid = pg::assign_own_xid();
   const int level = pg::nesting_level();
   for (const int64_t id : ids) {
     if (!drawn.empty() && drawn.back().xid == xid && drawn.back().key == key && drawn.back().last == id - 1) {
@@ -197,6 +205,20 @@ int64_t lowest_open_id() {
     if (const int64_t id = drawer.lowest; id != 0 && drawer.key == key) lowest = std::min(lowest, id);
   }
   return lowest;
+}
+
+pg::Vector<Doubt> latest_draws_of_others() {
+  const uint64_t key = own_key();
+  pg::Vector<Doubt> draws;
+  for (const Drawer& drawer : drawers()) {
+    if (&drawer == &drawers()[pg::own_process()] || drawer.key != key) continue;
+    Doubt ids;
+    while ((ids = {drawer.first, drawer.last, drawer.xid}).first == kDrawing || ids.first != drawer.first)
+      pg::sleep_for(Duration::milliseconds(1));
+    if (ids.first != 0 && pg::status_of(ids.ended_by) != pg::XidStatus::committed)
+      draws.push_back({ids.first, ids.last});
+  }
+  return draws;
 }
 
 void wait_for_rollbacks() {

@@ -28,7 +28,7 @@ void open_account(std::span<const Doubt> doubts, int64_t foreign_above);
 void expect_foreign_ids(int64_t above);
 void add_foreign_ids(int64_t above, std::span<const Doubt> doubts);
 
-// Follows the transaction for which `draw` fills the ids, in rising order.
+// Follows the transaction for which `draw` fills the ids, in rising order. It must wait for no transaction.
 void draw_on_account(std::span<int64_t> ids, FunctionRef<void()> draw);
 
 // Does nothing without an account.
@@ -36,6 +36,8 @@ void add_doubt(const Doubt& doubt);
 
 // Ask before doubts(). Any lower id that had been drawn before this call is committed, or among those.
 int64_t lowest_open_id();
+// Those that are not committed. Any other id that had been drawn before this call has had its row, or has a doubt.
+pg::Vector<Doubt> latest_draws_of_others();
 // A rollback is visible a moment before its doubts are.
 void wait_for_rollbacks();
 // Empty without an account.

@@ -1,5 +1,7 @@
 """An ack leaves no trace, and neither does an id that never became a committed job's. Only the first is `done`."""
 
+import random
+
 import psycopg
 import pytest
 
@@ -179,21 +181,35 @@ def test_an_old_rollback_costs_its_successors_nothing_when_memory_is_full(unswep
         assert states(conn, lost, done) == ["unknown", "done"]
 
 
-def test_a_data_only_restore_into_a_database_in_use_brings_its_doubts(unswept):
+@pytest.mark.parametrize("has_checkpoint", [True, False])
+def test_a_data_only_restore_into_a_database_in_use_brings_its_doubts(unswept, has_checkpoint):
     server, target = unswept.server, unswept.server.create_database()
     with unswept.connect() as conn:
         done = succeed(conn)
-        sweep(conn)
+        if has_checkpoint:
+            sweep(conn)
         ids = done, roll_back(conn), enqueue(conn, "acked")
     server.run("pg_dump", "--data-only", "--file=dump", unswept.name)
     with target.connect() as conn:
         sweep(conn)
         server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file=dump", target.name)
-        assert states(conn, *ids) == ["done", "unknown", "pending"]
+        first = "done" if has_checkpoint else "unknown"
+        assert states(conn, *ids) == [first, "unknown", "pending"]
         conn.execute("SELECT capstan.queue_ack(lease) FROM capstan.queue_claim('acked', 'w')")
         for _ in range(3):
-            assert states(conn, *ids) == ["done", "unknown", "done"]
+            assert states(conn, *ids) == [first, "unknown", "done"]
             sweep(conn)
+
+
+def test_ids_are_not_given_out_again_below_the_checkpoint(conn):
+    done = succeed(conn)
+    sweep(conn)
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="cannot be set back"):
+        conn.execute("ALTER SEQUENCE capstan.entry_id_seq RESTART")
+    with conn.transaction():
+        conn.execute("SET LOCAL session_replication_role = replica")  # As a subscription does.
+        conn.execute("UPDATE capstan.id_checkpoint SET id = id + 1000")
+    assert enqueue(conn) == done + 1001
 
 
 def enqueue_keys(conn, keys, on_conflict):
@@ -229,9 +245,16 @@ def test_an_id_that_a_batch_drew_for_a_key_taken_meanwhile_is_unknown(db, conn):
     )
     with db.connect() as other:
         batch = in_background(enqueue_keys, other, ["a", "b", "c"], "keep")
-        eventually(lambda: value(conn, "SELECT count(*) FROM pg_locks WHERE NOT granted AND objid = 1"), "the stall")
-        assert enqueue_keys(conn, ["b"], "keep") == [4]
-        conn.execute("SELECT pg_advisory_unlock(1)")
+        try:
+            eventually(
+                lambda: value(conn, "SELECT count(*) FROM pg_locks WHERE NOT granted AND objid = 1"), "the stall"
+            )
+            assert states(conn, 1, 2, 3) == ["unknown"] * 3, "drawn, and not yet stored"
+            with pytest.raises(psycopg.Error, match="is unknown"):
+                conn.execute("SELECT capstan.queue_enqueue('q', '2', depends_on => '{3}')")
+            assert enqueue_keys(conn, ["b"], "keep") == [4]
+        finally:
+            conn.execute("SELECT pg_advisory_unlock(1)")
         assert batch.result(PATIENCE) == [1, 4, 3]
     for _ in range(3):
         assert ids_that_are_done(conn) == [1, 3, 4]
@@ -243,3 +266,24 @@ def test_a_finished_workflow_is_no_job(conn):
     conn.execute("SELECT capstan.workflow_complete(lease) FROM capstan.workflow_begin('f', 'w')")
     last = enqueue(conn)
     assert ids_that_are_done(conn) == [first, last] == [1, 3]
+
+
+def test_answers_are_right_while_others_enqueue_roll_back_and_ack(db, conn):
+    def work(seed):
+        rng, acked = random.Random(seed), set()
+        with db.connect() as own:
+            for _ in range(300):
+                with own.transaction(force_rollback=rng.random() < 0.3):
+                    own.execute("SELECT capstan.queue_enqueue_batch('q', array_fill('1'::jsonb, '{20}'))")
+                ids = column(own, "SELECT id, capstan.queue_ack(lease) FROM capstan.queue_claim('q', 'w', 50)")
+                assert set(states(own, *ids)) <= {"done"}
+                acked.update(ids)
+        return acked
+
+    workers, said_done = [in_background(work, seed) for seed in (1, 2)], set()
+    around = "generate_series(greatest(last_value - 60, 1), last_value + 40) AS id"
+    ask = f"SELECT id FROM capstan.entry_id_seq, {around}, capstan.queue_result(id) WHERE state = 'done'"
+    while not all(worker.done() for worker in workers):
+        said_done.update(column(conn, ask))
+        sweep(conn)
+    assert said_done and said_done <= set().union(*(worker.result() for worker in workers))

@@ -54,6 +54,15 @@ def test_a_restore_wins_over_a_row_that_this_database_is_just_writing(new_server
         assert value(conn, f"SELECT kept::text FROM capstan.{table} AS kept") == row
 
 
+def test_statistics_are_refreshed_under_a_key_that_was_rebuilt_by_hand(conn):
+    conn.execute("CREATE UNIQUE INDEX twin ON capstan.stats_refresh (only_row)")
+    conn.execute(
+        "ALTER TABLE capstan.stats_refresh DROP CONSTRAINT stats_refresh_pkey, ADD PRIMARY KEY USING INDEX twin"
+    )
+    times = [value(conn, "SELECT capstan.refresh_queue_stats()") for _ in range(2)]
+    assert times[0] < times[1]
+
+
 def test_a_restore_brings_history_of_buckets_that_this_database_has_begun(new_server):
     server = new_server(shared_preload_libraries="pg_capstan", capstan__stats_interval="100ms")
     source, target = server.create_database(), server.create_database()
