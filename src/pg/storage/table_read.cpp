@@ -124,6 +124,15 @@ Verdict judge_on_standby(HeapTuple version, Buffer buffer) {
   return {HeapTupleSatisfiesVisibility(version, GetActiveSnapshot(), buffer) ? Presence::present : Presence::gone};
 }
 
+// The next row of a page is mostly the next to be wanted, and has been out of the processor's cache for long.
+void prefetch_row(Page page, int offset) {
+  constexpr unsigned kCacheLine = 64;
+  if (offset > PageGetMaxOffsetNumber(page)) return;
+  const ItemIdData* slot = PageGetItemId(page, offset);
+  for (unsigned byte = 0; byte < ItemIdGetLength(slot); byte += kCacheLine)
+    __builtin_prefetch(page + ItemIdGetOffset(slot) + byte);
+}
+
 }  // namespace
 
 // Neighbours in an index are mostly neighbours in the table.
@@ -270,6 +279,7 @@ Sighting OpenTable::inspect(Tid tid, const Moment* since, Presence least) {
   HeapTuple copy = guard([&] {
     Snapshot fixed = IsolationUsesXactSnapshot() ? GetTransactionSnapshot() : nullptr;
     Buffer buffer = lock_page_of(tid);
+    prefetch_row(BufferGetPage(buffer), tid.offset + 1);
     ItemPointerData pointer = to_pointer(tid);
     HeapTupleData version;
     HeapTupleData chosen{};

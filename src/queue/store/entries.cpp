@@ -146,6 +146,12 @@ void Entries::save_renewal(Entry& locked, Instant now) {
   announce_arrival(locked, now);
 }
 
+bool Entries::is_limited(QueueGroup queue_group, const Entry& row) {
+  if (!latest_limits_ || latest_limits_->first != queue_group)
+    latest_limits_ = {queue_group, settings_of(row.get(kQueue))->is_limited()};
+  return latest_limits_->second;
+}
+
 void Entries::announce_departure(const Entry& row, const Place& place, const Blockable& blockable, bool stays_leased) {
   const QueueGroup queue_group = queue_group_of(place);
   const bool in_line = !blockable.empty();
@@ -154,7 +160,7 @@ void Entries::announce_departure(const Entry& row, const Place& place, const Blo
   for (const auto& [subject, partition] : blockable) table_.note_change(subject, partition);
 
   const bool counted_or_blocked = stays_leased || place.lane == kLeaseLane || in_line;
-  if (!counted_or_blocked || !settings_of(row.get(kQueue))->is_limited()) return;
+  if (!counted_or_blocked || !is_limited(queue_group, row)) return;
   for (const Kind kind : kAllKinds) {
     if (stays_leased) {
       shmem::wake_at_rollback(wait_key_of(queue_group, kind));

@@ -41,10 +41,13 @@ class Entries : Pinned {
 
   [[nodiscard]] bool try_remove(Entry& row);
   bool try_exclude_sharers(Entry& row);
+  bool is_limited(QueueGroup queue_group, const Entry& row);
   void announce_departure(const Entry& row, const Place& place, const Blockable& blockable, bool stays_leased);
   void announce_arrival(const Entry& row, Instant now);
 
   shmem::PlacedTable table_;
+  // So that a run of one queue's rows asks once.
+  std::optional<std::pair<QueueGroup, bool>> latest_limits_;
 };
 
 // The counters of the entry's queue, group and kind.

@@ -42,15 +42,13 @@ AttemptOutcome last_attempt_outcome(Outcome outcome) {
   throw_unknown("outcome");
 }
 
-void observe_attempt(const Entry& row, const EndedAttempt& attempt) {
-  shmem::Tally& tally = tally_of(row);
+void observe_attempt(shmem::Tally& tally, const EndedAttempt& attempt) {
   if (attempt.outcome == AttemptOutcome::lapsed) ++tally[Counter::lapsed];
   tally.running.observe(attempt.running);
 }
 
-void observe_settlement(const Entry& row, Outcome outcome, Remains remains) {
-  if (policy_of(row).has_own_record) return;
-  const auto count = [&](Counter counter) { ++tally_of(row)[counter]; };
+void observe_settlement(shmem::Tally& tally, Outcome outcome, Remains remains) {
+  const auto count = [&](Counter counter) { ++tally[counter]; };
   if (remains == Remains::dead) count(Counter::dead);
   switch (outcome) {
     case Outcome::succeeded:
@@ -150,7 +148,7 @@ bool try_end_attempt(Entries& entries, Entry& row, AttemptOutcome outcome, Insta
   row.set(entry::kWorker, std::nullopt);
   go_on();
   if (!entries.try_save(row, now)) return false;
-  if (attempt) observe_attempt(row, *attempt);
+  if (attempt) observe_attempt(tally_of(row), *attempt);
   return true;
 }
 
@@ -164,8 +162,11 @@ bool try_settle(Entries& entries, Entry& row, Outcome outcome, Remains remains, 
   }
   const State kept_as = remains == Remains::done ? State::done : State::dead;
   if (!(remains == Remains::nothing ? entries.try_remove(row) : try_keep_as(entries, row, kept_as, now))) return false;
-  if (attempt) observe_attempt(row, *attempt);
-  if (was_live) observe_settlement(row, outcome, remains);
+  if (was_live) {
+    shmem::Tally& tally = tally_of(row);
+    if (attempt) observe_attempt(tally, *attempt);
+    if (!policy_of(row).has_own_record) observe_settlement(tally, outcome, remains);
+  }
   if (was_live && row.has(entry::kMetadata)) note_job_run_ending(row, outcome, now);
   if (was_live && row.has(entry::kBatchId)) count_member(row, outcome);
   if (remains == Remains::nothing) observe_removal(row, outcome, logged, now);

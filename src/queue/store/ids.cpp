@@ -107,8 +107,9 @@ void draw_entry_ids(std::span<JobId> ids) {
 void give_up_entry_id(JobId id) { shmem::add_doubt({id, id}); }
 
 void account_for_ids() {
+  const std::optional<JobId> foreign_above = shmem::foreign_ids_above();
   // Before the first draw, a restore may yet set the sequence without a word.
-  if (shmem::foreign_ids_above() || entry_ids.last_drawn() > 0) bring_account_up_to_date();
+  if (foreign_above ? *foreign_above != 0 : entry_ids.last_drawn() > 0) bring_account_up_to_date();
 }
 
 RememberedIds::RememberedIds()
