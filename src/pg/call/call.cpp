@@ -64,6 +64,10 @@ Vector<Parameter> declared_inputs(Oid function) {
   return inputs;
 }
 
+[[noreturn, gnu::noinline]] void throw_missing_argument(Text name) {
+  throw_mismatch(concat("A function lacks the argument ", name, "."));
+}
+
 ReturnSetInfo* set_info(FunctionCallInfo info) {
   auto* set = reinterpret_cast<ReturnSetInfo*>(info->resultinfo);
   if (set == nullptr || !IsA(set, ReturnSetInfo) || (set->allowedModes & SFRM_Materialize) == 0 ||
@@ -76,7 +80,7 @@ ReturnSetInfo* set_info(FunctionCallInfo info) {
 }  // namespace
 
 Value Call::peek(Text name) const {
-  if (next_ >= info_->nargs) throw_mismatch(concat("A function lacks the argument ", name, "."));
+  if (next_ >= info_->nargs) throw_missing_argument(name);
   const NullableDatum& argument = info_->args[next_];
   return {.datum = argument.value, .is_null = argument.isnull};
 }
@@ -86,7 +90,8 @@ void Call::seek(Text name) {
   next_ = static_cast<int>(std::ranges::find(inputs, name, &Parameter::name) - inputs.begin());
 }
 
-void Call::check_declaration(Text name, Type type) const {
+// Out of line, so that reading an argument is small enough to be inlined.
+[[gnu::noinline]] void Call::check_declaration(Text name, Type type) const {
   const Parameter declared = declared_inputs(info_->flinfo->fn_oid).at(next_);
   if (declared.name != name || declared.type != type) {
     throw_mismatch(concat("Argument ", next_ + 1, " is read as ", name, " of type ", static_cast<Oid>(type),

@@ -47,8 +47,7 @@ void log_row(Relation sequence, Buffer buffer, char* row, size_t size) {
 // This keeps to its protocol for a sequence that counts up by one, so the two can be mixed.
 void draw(Oid oid, std::span<int64_t> values) {
   if (!page_writes()) return draw_through_server(oid, values);
-  PreventCommandIfReadOnly("this pg_capstan function");
-  Relation sequence = relation_open(oid, RowExclusiveLock);
+  Relation sequence = relation_open(oid, NoLock);
   if (sequence->rd_rel->relkind != RELKIND_SEQUENCE)
     elog(ERROR, "\"%s\" is not a sequence", RelationGetRelationName(sequence));
   Buffer buffer = ReadBuffer(sequence, 0);
@@ -96,6 +95,7 @@ void draw(Oid oid, std::span<int64_t> values) { draw_through_server(oid, values)
 
 int64_t Sequence::next() {
   int64_t value = 0;
+  prepare_to_draw();
   fill({&value, 1});
   return value;
 }

@@ -12,10 +12,10 @@ class Sequence : Pinned {
  public:
   explicit constexpr Sequence(const char* name) : name_(name) {}
   int64_t next();
+  // Takes the lock that fill needs, so that fill itself waits for no transaction.
+  void prepare_to_draw();
   // In rising order.
   void fill(std::span<int64_t> values);
-  // Takes the lock that a draw needs, so that the draw itself will not wait.
-  void prepare_to_draw();
   // By any session. Zero before the first.
   int64_t last_drawn();
 

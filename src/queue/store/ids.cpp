@@ -99,6 +99,7 @@ JobId new_entry_id() {
 }
 
 void draw_entry_ids(std::span<JobId> ids) {
+  if (ids.empty()) return;
   bring_account_up_to_date();
   entry_ids.prepare_to_draw();
   shmem::draw_on_account(ids, [&] { entry_ids.fill(ids); });

@@ -170,7 +170,6 @@ void open_account(std::span<const Doubt> doubts, int64_t foreign_above) {
 
 void draw_on_account(std::span<int64_t> ids, FunctionRef<void()> draw) {
   static bool listening = false;
-  if (ids.empty()) return;
   Drawer& own = drawers()[pg::own_process()];
   if (!listening) pg::listen_for_endings(follow);
   listening = true;
