@@ -125,7 +125,7 @@ Verdict judge_on_standby(HeapTuple version, Buffer buffer) {
 }
 
 // The next row of a page is mostly the next to be wanted, and has been out of the processor's cache for long.
-void prefetch_row(Page page, int offset) {
+void prefetch_row(Page page, OffsetNumber offset) {
   constexpr unsigned kCacheLine = 64;
   if (offset > PageGetMaxOffsetNumber(page)) return;
   const ItemIdData* slot = PageGetItemId(page, offset);
