@@ -41,6 +41,7 @@ SELECT capstan.schedule_create('daily', '0 3 * * *', 'reports', '{}');
 PLAUSIBLE_BY_TYPE = {
     "text": "'key'",
     "text[]": "'{key}'",
+    "capstan.stats_snapshot[]": "'{}'",
     "jsonb": "'{}'",
     "jsonb[]": "ARRAY['{}'::jsonb]",
     "integer": "3",
