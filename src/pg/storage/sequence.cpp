@@ -3,6 +3,7 @@
 #include "pg/catalog/installation.hpp"
 #include "pg/catalog/settings.hpp"
 #include "pg/storage/page_level.hpp"
+#include "pg/storage/table_layout.hpp"
 
 extern "C" {
 #include <access/heapam.h>
@@ -45,12 +46,12 @@ void log_row(Relation sequence, Buffer buffer, char* row, size_t size) {
 
 // nextval would become the session's lastval(), and the server offers no way to put the caller's own back.
 // This keeps to its protocol for a sequence that counts up by one, so the two can be mixed.
-void draw(Oid oid, std::span<int64_t> values) {
+void draw(Oid oid, Buffer& buffer, std::span<int64_t> values) {
   if (!page_writes()) return draw_through_server(oid, values);
   Relation sequence = relation_open(oid, NoLock);
   if (sequence->rd_rel->relkind != RELKIND_SEQUENCE)
     elog(ERROR, "\"%s\" is not a sequence", RelationGetRelationName(sequence));
-  Buffer buffer = ReadBuffer(sequence, 0);
+  if (!try_pin_again(sequence, 0, buffer)) buffer = ReadBuffer(sequence, 0);
   LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
   Page page = BufferGetPage(buffer);
   const ItemIdData* slot = PageGetItemId(page, FirstOffsetNumber);
@@ -87,7 +88,7 @@ void draw(Oid oid, std::span<int64_t> values) {
 
 #else
 
-void draw(Oid oid, std::span<int64_t> values) { draw_through_server(oid, values); }
+void draw(Oid oid, Buffer& /*buffer*/, std::span<int64_t> values) { draw_through_server(oid, values); }
 
 #endif
 
@@ -102,7 +103,7 @@ int64_t Sequence::next() {
 
 void Sequence::fill(std::span<int64_t> values) {
   if (values.empty()) return;
-  guard([&, sequence = oid()] { draw(sequence, values); });
+  guard([&, sequence = oid()] { draw(sequence, latest_buffer_, values); });
 }
 
 void Sequence::prepare_to_draw() {

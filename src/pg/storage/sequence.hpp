@@ -25,6 +25,7 @@ class Sequence : Pinned {
   const char* name_;
   uint32_t extension_ = 0;
   uint32_t oid_ = 0;
+  int latest_buffer_ = 0;
 };
 
 }  // namespace capstan::pg
