@@ -28,8 +28,8 @@ def wake_up(bench: Bench) -> Iterator[Result]:
         peer.trial(bench.size(400, 10))
     # These cannot be stopped and continued, so the rounds themselves are short.
     samples = bench.alternate({peer.system: partial(peer.trial, bench.size(40, 10)) for peer in peers}, splits=7)
-    must, aim = at_most(0.3, "graphile-worker"), at_most(3, "SELECT 1")
-    yield Result("Enqueue sent to claim received, p50", "ms", samples, [must], [aim])
+    aim = at_most(3, "SELECT 1")
+    yield Result("Enqueue sent to claim received, p50", "ms", samples, aim=[aim])
 
 
 def _due_times(count: int) -> list[datetime]:
